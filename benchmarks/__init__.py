@@ -1,1 +1,1 @@
-"""Speed beside peers, and quality figures. Run each as ``python -m benchmarks.NAME``."""
+"""Speed beside peers, and quality figures. ``python -m benchmarks NAME`` writes one's page."""
