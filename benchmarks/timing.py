@@ -1,8 +1,12 @@
-"""How every benchmark takes and prints a time."""
+"""What the benchmarks share: where the data is, and how a time is taken and printed."""
 
 import statistics
 import time
+from pathlib import Path
 from typing import NamedTuple
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+"""Public data, beside the checkout."""
 
 
 class Timing(NamedTuple):
