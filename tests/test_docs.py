@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from inspect import ismodule
@@ -44,6 +45,25 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_site_builds_without_warnings(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs", ignore=shutil.ignore_patterns("api"))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copy(ROOT / "CHANGELOG.md", tmp_path)
+    command = [sys.executable, "-m", "sphinx", "-W", "-q", "-b", "text", "docs", "site"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    site = tmp_path / "site"
+    assert "The chance that the bound fails" in (site / "api/qertify.certify.txt").read_text(
+        "utf-8"
+    )
+    assert "--sensitivity" in (site / "commands.txt").read_text("utf-8")
+
+
+def test_the_version_is_the_changelogs_latest(cli):
+    latest = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
+    assert cli("--version").out == f"qertify {latest}\n"
+
+
 def test_help_imports_no_heavy_library():
     run = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "qertify", "--help"],
@@ -55,7 +75,7 @@ def test_help_imports_no_heavy_library():
 
 
 def test_the_api_page_lists_every_public_name():
-    listed = set(re.findall(r"`(?:qt\.)?(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    listed = (ROOT / "docs" / "api.md").read_text("utf-8").split()
     assert [
         name
         for name in qertify.__all__

@@ -8,6 +8,8 @@ import lazy_loader
 
 from qertify.base.imports import IMPORTING
 
+__version__ = "0.2.0"
+
 _import_name, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 

@@ -93,3 +93,5 @@ from .supervised import certify as certify
 from .supervised import certify_fitted as certify_fitted
 from .training import Schedule as Schedule
 from .training import minimise as minimise
+
+__version__: str

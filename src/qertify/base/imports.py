@@ -1,6 +1,7 @@
 """Modules and optional dependencies, imported on first use."""
 
 import importlib
+import sys
 import threading
 from typing import Any
 
@@ -9,8 +10,8 @@ from qertify.errors import MissingExtraError
 IMPORTING = threading.RLock()
 """Numba comes out half made if two threads import different parts of it at once.
 
-No module may take this lock while
-it is itself being imported, as ``from qertify import name`` would: that could deadlock.
+No module may take this lock while it is itself being imported, as ``from qertify import name``
+would: that could deadlock.
 """
 
 
@@ -25,6 +26,6 @@ def require(module: str, extra: str) -> Any:
         return load_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"This needs {error.name}, which comes with the '{extra}' extra. "
-            f'In a clone of qertify, run: pip install ".[{extra}]"'
+            f"This needs {error.name}, which comes with the '{extra}' extra. Run:"
+            f' {sys.executable} -m pip install "qertify[{extra}]"'
         ) from error

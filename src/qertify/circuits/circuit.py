@@ -23,7 +23,7 @@ MAX_GATES = 2_000_000
 
 @dataclass(frozen=True, repr=False)
 class Circuit:
-    """An immutable circuit that starts from |0...0>.
+    """An immutable circuit that starts from ``|0...0>``.
 
     Make one with ``CircuitBuilder``, an ansatz or an importer.
 

@@ -2,9 +2,11 @@
 
 import importlib
 import pkgutil
+from typing import Annotated
 
 import typer
 
+import qertify
 from qertify.cli import commands
 from qertify.cli.overwriting import guarded
 from qertify.cli.settings import with_groups_spelt_out
@@ -17,8 +19,17 @@ app = typer.Typer(
 )
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"qertify {qertify.__version__}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
 @app.callback()
-def _describe() -> None:
+def _describe(version: Annotated[bool, _VERSION] = False) -> None:
     """Train quantum-circuit models fast, and certify how well they generalise."""
 
 
