@@ -71,8 +71,6 @@ def own_vectors(registers: int, readouts: int, simulator_vectors: int) -> int:
 def run(arguments: Any) -> bool:
     """Fill ``values``, add to the gradients, and say whether all numbers were usable.
 
-    The first lines name the parts of the one tuple.
-
     ``weights`` is (draws, weights), ``inputs`` (1 or draws, batch, inputs), and ``values`` and
     ``cotangent`` (draws, batch, readouts). ``gradient`` is (draws, batch * readouts, weights) for a
     Jacobian and (draws, 1, weights) for a VJP, which also fills ``input_gradient`` (draws, batch,
@@ -84,71 +82,83 @@ def run(arguments: Any) -> bool:
     code, question, weights, inputs, cotangent, values = arguments[:6]
     gradient, input_gradient, memory, piece = arguments[6:]
     program = _read_program(code)
+    part = Piece(piece[0], piece[1], piece[2], piece[3], piece[4], piece[5])
+    if part.first == 0 and part.share == 0 and not _are_usable(program, weights, inputs):
+        return False
     draws, batch, _ = values.shape
     readouts, total = program.readouts, draws * batch
-    n_weights, n_inputs = weights.shape[1], inputs.shape[2]
-    height = inputs.shape[0] * batch
-    part = Piece(piece[0], piece[1], piece[2], piece[3], piece[4], piece[5])
-    registers = after(vectors(memory), part.slot * program.scratch)
+    n_weights, backwards = weights.shape[1], question != VALUES
+    registers, adjoints, results, seeds, scratch = _own_memory(program, vectors(memory), part.slot)
     states = after(vectors(memory), part.slots * program.scratch)
-    adjoints = after(registers, program.registers)
-    results = after(adjoints, program.registers)
-    seeds = after(results, readouts)
-    scratch = after(seeds, readouts)
-    amplitudes = cotangent if question == VJP else values
-    sets, table = floats(weights), floats(inputs)
-    for position in range(len(program.constants)):
-        registers[program.constants[position].target] = splat(program.constants[position].value)
-    if part.first == 0 and part.share == 0:
-        if not _are_finite(sets, weights.size) or not _are_finite(table, inputs.size):
-            return False
-        if not _can_normalise(program, table, height, n_inputs):
-            return False
-    clear(adjoints, 0, program.registers if question != VALUES else 0)
-    line_width, line_rows = (
-        (readouts * n_weights, 1) if question == JACOBIAN else (n_weights, batch)
-    )
-    loaded_draw = -1
+    table = _rows(inputs, input_gradient, cotangent if question == VJP else values)
+    clear(adjoints, 0, program.registers if backwards else 0)
+    sets, loaded_draw = floats(weights), -1
+    width, repeat = (readouts * n_weights, 1) if question == JACOBIAN else (n_weights, batch)
     for start in range(0, total, LANES):
-        count = min(LANES, total - start)
+        count, rows = min(LANES, total - start), _from_row(table, start)
         draw, last_draw = start // batch, (start + count - 1) // batch
         if draw != loaded_draw or last_draw != draw:
             loaded_draw = draw if last_draw == draw else -1
             _gather(program.weights, registers, sets, n_weights, start, count, batch, draws)
             if not run_steps(program.weight_steps, registers):
                 return False
-        _gather(program.inputs, registers, table, n_inputs, start, count, 1, height)
-        if not run_steps(program.input_steps, registers):
+        if not _load_inputs(program, registers, rows, count):
             return False
         clear(results, 0, readouts)
         _seed(seeds, floats(cotangent), readouts, start, count, question == VJP)
-        rows = Rows(
-            inputs=table,
-            input_gradient=floats(input_gradient),
-            input_width=n_inputs,
-            input_height=height,
-            amplitudes=floats(amplitudes),
-            amplitude_width=amplitudes.shape[2],
-            first=start,
-        )
         # In a VJP, the adjoints of one draw's weights add up in their lanes until its last block.
         following = start + LANES
         ends_sum = following >= total or min(following + LANES, total) > (draw + 1) * batch
         for readout in range(readouts if question == JACOBIAN else 1):
             wanted = readout if question == JACOBIAN else EVERY_READOUT
-            backwards = question != VALUES
             block = Block(registers, adjoints, results, seeds, scratch, count, wanted, backwards)
             _evaluate(program, block, rows, states, part, input_gradient.size > 0)
-            if backwards:
-                differentiate_steps(program.input_steps, registers, adjoints)
             if question == JACOBIAN or (backwards and ends_sum):
                 differentiate_steps(program.weight_steps, registers, adjoints)
                 lines = after(floats(gradient), readout * n_weights)
-                _scatter(program.weights, adjoints, lines, line_width, start, count, line_rows)
+                _scatter(program.weights, adjoints, lines, width, start, count, repeat)
         if question == VJP and input_gradient.size:
+            n_inputs = rows.input_width
             _scatter(program.inputs, adjoints, rows.input_gradient, n_inputs, start, count, 1)
         _store(results, after(floats(values), start * readouts), readouts, count, part.first > 0)
     return True
+
+
+@inlined
+def _own_memory(program: Program, memory: Pointer, slot: int) -> tuple[Pointer, ...]:
+    """A slot's registers, with their constants, and its adjoints, results, seeds and scratch."""
+    registers = after(memory, slot * program.scratch)
+    for position in range(len(program.constants)):
+        registers[program.constants[position].target] = splat(program.constants[position].value)
+    adjoints = after(registers, program.registers)
+    results = after(adjoints, program.registers)
+    seeds = after(results, program.readouts)
+    return registers, adjoints, results, seeds, after(seeds, program.readouts)
+
+
+@inlined
+def _rows(inputs: FloatArray, input_gradient: FloatArray, amplitudes: FloatArray) -> Rows:
+    return Rows(
+        inputs=floats(inputs),
+        input_gradient=floats(input_gradient),
+        input_width=inputs.shape[2],
+        input_height=inputs.shape[0] * inputs.shape[1],
+        amplitudes=floats(amplitudes),
+        amplitude_width=amplitudes.shape[2],
+        first=0,
+    )
+
+
+@inlined
+def _from_row(rows: Rows, first: int) -> Rows:
+    return Rows(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], first)
+
+
+@inlined
+def _load_inputs(program: Program, registers: Pointer, rows: Rows, count: int) -> bool:
+    width, height = rows.input_width, rows.input_height
+    _gather(program.inputs, registers, rows.inputs, width, rows.first, count, 1, height)
+    return run_steps(program.input_steps, registers)
 
 
 @inlined
@@ -166,6 +176,8 @@ def _evaluate(
     for position in range(len(program.densities)):
         if _has_wanted_share(program.densities[position].shares, block):
             _simulate_density(program.simulate_density, program.densities[position], block, states)
+    if block.differentiate:
+        differentiate_steps(program.input_steps, block.registers, block.adjoints)
 
 
 @inlined
@@ -188,12 +200,16 @@ def _has_wanted_result(simulation: Simulation, block: Block) -> bool:
 
 
 @inlined
-def _can_normalise(program: Program, inputs: Pointer, height: int, width: int) -> bool:
+def _are_usable(program: Program, weights: FloatArray, inputs: FloatArray) -> bool:
+    """Whether all are finite, and rows of amplitudes can be normalised."""
+    table, width = floats(inputs), inputs.shape[2]
+    if not _are_finite(floats(weights), weights.size) or not _are_finite(table, inputs.size):
+        return False
     for position in range(len(program.simulations)):
         simulation = program.simulations[position]
         if simulation.start_size and not simulation.start_is_complex:
-            for line in range(height):
-                if not 0 < norm(after(inputs, line * width), width) < np.inf:
+            for line in range(inputs.shape[0] * inputs.shape[1]):
+                if not 0 < norm(after(table, line * width), width) < np.inf:
                     return False
             break
     return True
