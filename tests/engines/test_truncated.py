@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,3 +38,20 @@ def test_the_error_of_a_cloned_estimators_runs_is_reported_on_the_users_engine()
     reported, row = engine.error_bound, np.ones((1, model.circuit.n_inputs))
     assert reported > 0
     assert abs(model.readouts(row) - model.simulated().readouts(row)).max() <= engine.error_bound
+
+
+def test_terms_of_equal_size_are_cut_to_the_number_asked_for():
+    circuit = qt.CircuitBuilder(5).build("Z0 + Z1 + Z2 + Z3 + Z4 - 0.5*Z4 + 0.5*Z4")
+    circuit = qt.noisy(qt.CircuitBuilder(5).z(0).build().compose(circuit), 0.3)
+    engine = qt.TruncatedPaulis(2)
+    assert qt.expectation(circuit, engine=engine).item() == pytest.approx(2)
+    assert engine.error_bound == pytest.approx(2.6)
+
+
+def test_a_long_run_in_several_calls_of_the_kernel_gives_the_same(monkeypatch):
+    circuit = qt.noisy(qt.hardware_efficient(5, 3, "ring"), qt.Noise(0.02, amplitude_damping=0.1))
+    arguments = circuit, np.linspace(0, 3, 30), np.eye(5)
+    whole = qt.expectation(*arguments, first := qt.TruncatedPaulis(50))
+    monkeypatch.setattr("qertify.engines.truncated._TERMS_AT_ONCE", 120)
+    assert (qt.expectation(*arguments, second := qt.TruncatedPaulis(50)) == whole).all()
+    assert second.error_bound == pytest.approx(first.error_bound)

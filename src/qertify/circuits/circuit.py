@@ -108,6 +108,10 @@ class Circuit:
             )
         return cast(Sequence[Gate], self.gates)
 
+    def by_name(self, point: Iterable[Any]) -> dict[str, Any]:
+        """The values of the weights and then the inputs, under their names."""
+        return dict(zip(self.weight_names + self.input_names, point, strict=True))
+
     def with_readouts(self, readouts: str | Readout | Iterable[str | Readout]) -> Circuit:
         """The same gates, measured another way."""
         self._check_is_whole("be measured in another way")

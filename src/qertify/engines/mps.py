@@ -1,6 +1,4 @@
-"""Matrix product states through quimb: any width and depth, at the price of a truncation that is
-reported.
-"""
+"""Matrix product states through quimb: any width and depth, with a truncation that is reported."""
 
 import itertools
 import threading
@@ -12,8 +10,9 @@ import numpy as np
 from qertify.base.arrays import FloatArray
 from qertify.base.checks import check_whole
 from qertify.base.imports import require
-from qertify.circuits import Circuit, Gate, Readout
+from qertify.circuits import Angle, Circuit, Gate, Readout
 from qertify.engines.engine import Engine
+from qertify.engines.slots import angle_values, points_of
 from qertify.errors import InputError
 
 _STEP = 1e-5
@@ -76,7 +75,10 @@ class MatrixProductEngine(Engine):
                 "Matrix product states need two or more qubits and no amplitude inputs. Use 'auto'."
             )
         tensors = require("quimb.tensor", "mps")
-        named = dict(zip(circuit.weight_names + circuit.input_names, values, strict=True))
+        unitary = circuit.unitary_gates("run as a matrix product state")
+        symbolic = [angle for gate in unitary for angle in gate.angles]
+        numbers = angle_values(circuit, symbolic, np.array([values]))[0].tolist()
+        value_of = dict(zip(symbolic, numbers, strict=True))
         state = tensors.MPS_computational_state("0" * circuit.qubits, dtype="complex128")
         options = {
             "max_bond": self.max_bond,
@@ -85,12 +87,12 @@ class MatrixProductEngine(Engine):
             "renorm": False,
         }
         kept, bond = 1.0, 1
-        for gates in _fans(circuit.unitary_gates("run as a matrix product state")):
+        for gates in _fans(unitary):
             first = gates[0]
             if len(first.qubits) == 1:
-                state.gate_(first.matrix(*_angles(first, named)), first.qubits[0], contract=True)
+                state.gate_(_matrix(first, value_of), first.qubits[0], contract=True)
                 continue
-            state.gate_with_submpo_(_operator(tensors, gates, named, circuit.qubits), **options)
+            state.gate_with_submpo_(_operator(tensors, gates, value_of, circuit.qubits), **options)
             norm = abs(state.norm())
             state /= norm
             kept, bond = kept * norm**2, max(bond, state.max_bond())
@@ -116,27 +118,16 @@ class MatrixProductEngine(Engine):
 def _each_row(
     function: Callable[[FloatArray], FloatArray], weights: FloatArray, inputs: FloatArray
 ) -> FloatArray:
-    batches = np.broadcast_to(inputs, (len(weights), *inputs.shape[1:]))
-    pairs = zip(weights, batches, strict=True)
-    return np.array(
-        [[function(np.concatenate([draw, row])) for row in batch] for draw, batch in pairs]
-    )
+    found = np.array([function(point) for point in points_of(weights, inputs)])
+    return found.reshape(len(weights), inputs.shape[1], *found.shape[1:])
 
 
-def _angles(gate: Gate, named: Mapping[str, float]) -> list[float]:
-    with np.errstate(all="ignore"):
-        angles = [float(angle.evaluate(named)) for angle in gate.angles]
-    if not np.isfinite(angles).all():
-        raise InputError(
-            f"An angle of {gate} is undefined for these weights and inputs. Scale the inputs."
-        )
-    return angles
+def _matrix(gate: Gate, value_of: Mapping[Angle, float]) -> Any:
+    return gate.matrix(*(value_of[angle] for angle in gate.angles))
 
 
 def _fans(gates: Sequence[Gate]) -> Iterator[list[Gate]]:
-    """The gates one by one, except that a run of RZZ gates with the same lowest qubit comes as one
-    fan.
-    """
+    """The gates one by one, but a run of RZZ gates with the same lowest qubit as one fan."""
     for hub, run in itertools.groupby(
         gates, lambda gate: min(gate.qubits) if gate.name == "rzz" else None
     ):
@@ -144,7 +135,7 @@ def _fans(gates: Sequence[Gate]) -> Iterator[list[Gate]]:
         yield from ([gate] for gate in fan) if hub is None else [fan]
 
 
-def _operator(tensors: Any, gates: list[Gate], named: Mapping[str, float], qubits: int) -> Any:
+def _operator(tensors: Any, gates: list[Gate], value_of: Mapping[Angle, float], qubits: int) -> Any:
     """One gate or one fan, as a matrix product operator.
 
     A whole fan needs a bond of only 2: it carries the hub's bit, which sets the sign of an RZ on
@@ -153,10 +144,10 @@ def _operator(tensors: Any, gates: list[Gate], named: Mapping[str, float], qubit
     first = gates[0]
     if first.name != "rzz":
         return tensors.MatrixProductOperator.from_dense(
-            first.matrix(*_angles(first, named)), sites=first.qubits, L=qubits
+            _matrix(first, value_of), sites=first.qubits, L=qubits
         )
     hub, ends = min(first.qubits), np.array([max(gate.qubits) for gate in gates])
-    turns = np.bincount(ends - hub - 1, [_angles(gate, named)[0] for gate in gates])
+    turns = np.bincount(ends - hub - 1, [value_of[gate.angles[0]] for gate in gates])
     parity, same = np.array([[1, -1], [-1, 1]]), np.eye(2)
     # Indices are left bond, right bond, output and input; the two ends lack their outer bonds.
     spokes = [

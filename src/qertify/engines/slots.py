@@ -48,15 +48,8 @@ class Slots:
 
     def values(self, points: FloatArray) -> FloatArray:
         """What fills the slots, as (points, slots)."""
-        named = self._by_name(points)
-        with np.errstate(all="ignore"):
-            columns = [angle.evaluate(named) for angle in self.angles]
-        for angle, column in zip(self.angles, columns, strict=True):
-            if not np.isfinite(column).all():
-                raise InputError(
-                    f"The angle {angle} is not finite for some row. Check its functions' domains."
-                )
-        return np.column_stack([self.loading(points[:, self.source.n_weights :]), *columns])
+        angles = angle_values(self.source, self.angles, self._held(points))
+        return np.hstack([self.loading(points[:, self.source.n_weights :]), angles])
 
     def loading(self, rows: FloatArray) -> FloatArray:
         """The slots that load ``rows`` as amplitudes."""
@@ -71,7 +64,7 @@ class Slots:
 
     def slopes(self, points: FloatArray, columns: int) -> Iterator[tuple[int, int, FloatArray]]:
         """Yield (slot, column, d slot / d column at each point), for live columns up to there."""
-        named = self._by_name(points)
+        named = self.source.by_name(self._held(points).T)
         column_of = {
             name: column
             for column, name in enumerate(named)
@@ -83,9 +76,8 @@ class Slots:
                     slope = derivative(angle, symbol).evaluate(named)
                     yield slot, column_of[symbol.name], np.broadcast_to(slope, len(points))
 
-    def _by_name(self, points: FloatArray) -> dict[str, FloatArray]:
-        held = np.where(self._is_live, points, DEAD_WEIGHT)
-        return dict(zip(self.source.weight_names + self.source.input_names, held.T, strict=True))
+    def _held(self, points: FloatArray) -> FloatArray:
+        return np.where(self._is_live, points, DEAD_WEIGHT)
 
     @functools.cached_property
     def _is_live(self) -> list[bool]:
@@ -98,6 +90,21 @@ def points_of(weights: FloatArray, inputs: FloatArray) -> FloatArray:
     """Each draw of weights beside each of its rows: (draws * batch, weights + inputs)."""
     rows = np.concatenate(np.broadcast_to(inputs, (len(weights), *inputs.shape[1:])))
     return np.hstack([np.repeat(weights, inputs.shape[1], axis=0), rows])
+
+
+def angle_values(circuit: Circuit, angles: Sequence[Angle], points: FloatArray) -> FloatArray:
+    """Some of the circuit's angles at each point, as (points, angles)."""
+    named, values = circuit.by_name(points.T), np.empty((len(points), len(angles)))
+    with np.errstate(all="ignore"):
+        for column, angle in enumerate(angles):
+            values[:, column] = angle.evaluate(named)
+    if not np.isfinite(values).all():
+        angle = angles[np.argwhere(~np.isfinite(values))[0, 1]]
+        raise InputError(
+            f"The angle {angle} is not finite for some row. Scale the inputs into the range that it"
+            " accepts."
+        )
+    return values
 
 
 def with_slots(

@@ -49,8 +49,7 @@ class Tangents:
     def at(self, weights: FloatArray, row: FloatArray) -> tuple[ComplexArray, ComplexArray]:
         """The state and its derivatives. A state to resume from follows the inputs in ``row``."""
         circuit = self._circuit
-        names = circuit.weight_names + circuit.input_names
-        named = dict(zip(names, [*weights, *row[: circuit.n_inputs]], strict=True))
+        named = circuit.by_name([*weights, *row[: circuit.n_inputs]])
         slots = np.array([[angle.evaluate(named) for angle in self._angles]])
         start = row[None, None, circuit.n_inputs - self._slotted.n_inputs :]
         state = self._states(self._slotted, slots, start)[0, 0]

@@ -1,24 +1,26 @@
 """``TruncatedPaulis``: Pauli propagation that keeps the largest terms, and says what it lost."""
 
+import functools
 import threading
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from qertify.base.arrays import FloatArray
+from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.checks import check_whole
-from qertify.circuits import Circuit, Readout
+from qertify.base.threads import map_threads
+from qertify.circuits import Angle, Circuit, Readout
 from qertify.circuits.paulis import Pauli
 from qertify.circuits.pruning import live_steps
-from qertify.circuits.rotations import Mixing, RotationForm, Step, local_strings, rotation_form
+from qertify.circuits.rotations import Mixing, Step, local_strings, rotation_form
 from qertify.engines.engine import Engine
-from qertify.engines.slots import points_of
+from qertify.engines.propagation import Steps, propagate
+from qertify.engines.slots import angle_values, points_of
 from qertify.errors import InputError
 
+_TERMS_AT_ONCE = 10**7
+"""The kernel returns to Python, which then hears Ctrl-C, after handling about so many."""
 _reports = threading.Lock()
-Words = Any
-"""Strings as (terms, 2, words) unsigned integers: their X masks, then their Z masks."""
 
 
 class TruncatedPaulis(Engine):
@@ -64,89 +66,83 @@ class TruncatedPaulis(Engine):
     def expectation(self, circuit: Circuit, weights: FloatArray, inputs: FloatArray) -> FloatArray:
         if circuit.amplitude_qubits:
             raise InputError('Pauli propagation takes no amplitude inputs. Use engine="auto".')
-        form, names = rotation_form(circuit), circuit.weight_names + circuit.input_names
-        words = -(-circuit.qubits // 64)
-        values = [
-            self._value(form, readout, dict(zip(names, point, strict=True)), words)
-            for point in points_of(weights, inputs)
-            for readout in circuit.readouts
-        ]
-        return np.reshape(values, (len(weights), inputs.shape[1], len(circuit.readouts)))
-
-    def _value(
-        self, form: RotationForm, readout: Readout, named: Mapping[str, float], words: int
-    ) -> float:
-        terms = readout.as_pauli_sum().terms or ((0.0, ()),)
-        paulis = [form.frame.pull_back(string) for _, string in terms]
-        strings = np.array([_words(pauli, words) for pauli in paulis])
-        values = np.array([term[0] * pauli.sign for term, pauli in zip(terms, paulis, strict=True)])
-        lost = lost_squares = 0.0
-        for step in reversed(live_steps(form.steps, paulis)[0]):
-            strings, values = _merged(*_carried_back(step, named, strings, values))
-            if len(values) > self.max_strings:
-                order = np.argpartition(-abs(values), self.max_strings)
-                kept, dropped = order[: self.max_strings], values[order[self.max_strings :]]
-                # No string's mean passes 1, and the steps still to come cannot enlarge it.
-                lost += abs(dropped).sum()
-                lost_squares += float(dropped @ dropped)
-                strings, values = strings[kept], values[kept]
+        points = points_of(weights, inputs)
+        found = np.empty((len(points), len(circuit.readouts), 3))
+        for position, route in enumerate(_routes(circuit)):
+            angles = angle_values(circuit, route.angles, points)
+            run = functools.partial(route.run, most=self.max_strings)
+            found[:, position] = np.reshape(map_threads(run, angles), (-1, 3))
+        values, lost, lost_squares = found.transpose(2, 0, 1)
         with _reports:
-            self.error_bound = max(self.error_bound, float(lost))
-            self.error_estimate = max(self.error_estimate, float(lost_squares) ** 0.5)
-        return float(values[~strings[:, 0].any(axis=1)].sum())
+            self.error_bound = float(lost.max(initial=self.error_bound))
+            self.error_estimate = float(np.sqrt(lost_squares).max(initial=self.error_estimate))
+        return values.reshape(len(weights), inputs.shape[1], len(circuit.readouts))
 
 
-def _words(pauli: Pauli, words: int) -> Words:
-    masks = [mask.to_bytes(8 * words, "little") for mask in pauli[:2]]
-    return np.frombuffer(b"".join(masks), "<u8").reshape(2, words)
+@functools.lru_cache(maxsize=8)
+def _routes(circuit: Circuit) -> list["_Route"]:
+    return [_Route(circuit, readout) for readout in circuit.readouts]
 
 
-def _ones(masks: Words) -> Any:
-    return np.bitwise_count(masks).sum(axis=-1, dtype=np.int64)
+class _Route:
+    """One readout's way back through its light cone, in the kernel's arrays."""
 
+    def __init__(self, circuit: Circuit, readout: Readout) -> None:
+        form = rotation_form(circuit)
+        self._words = -(-circuit.qubits // 64)
+        terms: dict[Pauli, float] = {}
+        for value, string in readout.as_pauli_sum().terms:
+            pauli = form.frame.pull_back(string)
+            terms[pauli] = terms.get(pauli, 0.0) + value * pauli.sign
+        self._strings = self._rows([(pauli.x, pauli.z) for pauli in terms])
+        self._values = np.array(list(terms.values()))
+        steps = live_steps(form.steps, terms)[0][::-1]
+        self._steps = self._packed(steps)
+        turns = {at: step.angle for at, step in enumerate(steps) if not isinstance(step, Mixing)}
+        self._turns = np.array(list(turns), np.int64)
+        self.angles: list[Angle] = list(turns.values())
 
-def _anticommutes(strings: Words, pauli: Pauli) -> Any:
-    return _ones(strings & _words(pauli, strings.shape[2])[::-1]).sum(axis=1) & 1
+    def run(self, angles: FloatArray, most: int) -> list[float]:
+        """The value, and the sums of the dropped values' sizes and squares."""
+        stays, shares = self._steps.stays.copy(), self._steps.shares.copy()
+        stays[self._turns, 1] = np.cos(angles)
+        shares[self._steps.first_move[self._turns, 1]] = np.sin(angles)
+        steps = self._steps._replace(stays=stays, shares=shares)
+        strings, values, losses = self._strings, self._values, np.zeros(2)
+        at_once = max(_TERMS_AT_ONCE // most, 1)
+        for first in range(0, len(stays), at_once):
+            stop = min(first + at_once, len(stays))
+            strings, values, *lost = propagate(steps, first, stop, strings, values, most)
+            losses += lost
+        has_x = strings[:, : self._words].any(axis=1)
+        return [values[~has_x].sum(), *losses]
 
+    def _packed(self, steps: list[Step]) -> Steps:
+        stays = np.ones((len(steps), 16))
+        first_move = np.empty((len(steps), 17), np.int64)
+        moves: list[tuple[Pauli, float]] = []
+        for at, step in enumerate(steps):
+            first_move[at] = len(moves)
+            if not isinstance(step, Mixing):
+                moves.append((step.pauli.turned(1), 0.0))
+                first_move[at, 2:] = len(moves)
+                continue
+            local = local_strings(step.axes)
+            stays[at, : len(local)] = step.transfer.diagonal()
+            for after, before in np.argwhere(step.transfer).tolist():
+                if after != before:
+                    moves.append((local[before].times(local[after]), step.transfer[after, before]))
+                    first_move[at, after + 1 :] = len(moves)
+        return Steps(
+            first_test=np.cumsum([0] + [len(step.axes) for step in steps]),
+            tests=self._rows([(axis.z, axis.x) for step in steps for axis in step.axes[::-1]]),
+            stays=stays,
+            first_move=first_move,
+            factors=self._rows([(factor.x, factor.z) for factor, _ in moves]),
+            phases=np.array([factor.phase for factor, _ in moves], np.int64),
+            shares=np.array([share for _, share in moves]),
+        )
 
-def _times(factor: Pauli, strings: Words, values: FloatArray) -> tuple[Words, FloatArray]:
-    """The terms, each multiplied by a ``factor`` that leaves it Hermitian."""
-    own = _words(factor, strings.shape[2])
-    products = strings ^ own
-    turns = factor.phase + 2 * _ones(strings[:, 0] & own[1])
-    turns += _ones(strings[:, 0] & strings[:, 1]) - _ones(products[:, 0] & products[:, 1])
-    return products, values * (1 - (turns & 2))
-
-
-def _carried_back(
-    step: Step, named: Mapping[str, float], strings: Words, values: FloatArray
-) -> tuple[Words, FloatArray]:
-    if isinstance(step, Mixing):
-        local = local_strings(step.axes)
-        letters = sum(_anticommutes(strings, one) << k for k, one in enumerate(step.axes[::-1]))
-        parts = []
-        for after, before in np.argwhere(step.transfer).tolist():
-            chosen, factor = letters == after, local[before].times(local[after])
-            parts.append(
-                _times(factor, strings[chosen], values[chosen] * step.transfer[after, before])
-            )
-    else:
-        with np.errstate(all="ignore"):
-            angle = step.angle.evaluate(named)
-        if not np.isfinite(angle):
-            raise InputError(
-                f"The angle {step.angle} is not finite for some row. Scale the inputs."
-            )
-        turned = _anticommutes(strings, step.pauli) == 1
-        parts = [(strings, np.where(turned, np.cos(angle), 1) * values)]
-        parts.append(_times(step.pauli.turned(1), strings[turned], np.sin(angle) * values[turned]))
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-
-
-def _merged(strings: Words, values: FloatArray) -> tuple[Words, FloatArray]:
-    if not len(values):
-        return strings, values
-    flat = strings.reshape(len(values), -1)
-    order = np.lexsort(flat.T)
-    starts = np.flatnonzero(np.append(True, np.diff(flat[order], axis=0).any(axis=1)))
-    return strings[order[starts]], np.add.reduceat(values[order], starts)
+    def _rows(self, masks: list[tuple[int, int]]) -> IntArray:
+        data = b"".join(mask.to_bytes(8 * self._words, "little") for pair in masks for mask in pair)
+        return np.frombuffer(data, "<i8").astype(np.int64).reshape(len(masks), 2 * self._words)
