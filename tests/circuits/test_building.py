@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pennylane as qml
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import qertify as qt
 from qertify.circuits import entangler_pairs, parse_readout
@@ -79,3 +81,38 @@ def test_readout_text_round_trips(text):
 def test_mistakes_are_named(make, cause):
     with pytest.raises(qt.InputError, match=cause):
         make()
+
+
+def test_an_unnamed_weight_or_input_is_never_one_that_exists():
+    builder = qt.CircuitBuilder(1)
+    symbols = [builder.weight("w1"), builder.weight(), builder.input("x1"), *builder.inputs(2)]
+    circuit = builder.ry(sum(symbols), 0).build()
+    assert (circuit.n_weights, circuit.n_inputs) == (2, 3)
+    assert qt.expectation(circuit, [1, 2], [[4, 8, 16]]).item() == pytest.approx(np.cos(31))
+
+
+def test_an_array_of_weights_takes_its_values_as_an_array():
+    builder = qt.CircuitBuilder(2)
+    for layer in builder.weights(3, 2):
+        builder.ry(layer[0], 0).ry(layer[1], 1)
+    values = np.arange(6).reshape(3, 2) / 10
+    found = qt.expectation(builder.build(["Z0", "Z1"]), {"w": values})
+    assert found[0] == pytest.approx(np.cos(values.sum(axis=0)))
+    with pytest.raises(qt.InputError, match="another name"):
+        builder.weights(3, 2)
+
+
+def test_terms_joined_with_plus_may_be_negative():
+    assert parse_readout("-1*Z0 + -0.5*X0 - -2*Y1") == parse_readout("-Z0 - 0.5 X0 + 2 Y1")
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*"XYZIe0129+-*@. ", "1e999", "9" * 5000])).map("".join))
+def test_any_text_is_refused_or_is_a_readout_that_reads_back(text):
+    try:
+        readout = parse_readout(text)
+    except qt.InputError:
+        return
+    again = parse_readout(str(readout))
+    assert [string for _, string in again.terms] == [string for _, string in readout.terms]
+    assert [c for c, _ in again.terms] == pytest.approx([c for c, _ in readout.terms], rel=1e-5)

@@ -141,3 +141,8 @@ def test_the_front_is_drawn_through_its_members():
 def test_a_function_that_makes_a_report_can_be_sent_to_a_worker():
     package = qt.report
     assert cloudpickle.loads(cloudpickle.dumps(lambda: qt.report))() is package
+
+
+def test_a_path_writes_the_page_at_once(tmp_path):
+    page = qt.report(qt.hardware_efficient(2, 1), tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text("utf-8") == page.html()

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from qertify.base.checks import check_whole
 from qertify.circuits.angles import ZERO, Angle, Input, Weight, as_angle, symbols_of
 from qertify.circuits.channels import CHANNELS, Channel
 from qertify.circuits.circuit import Circuit, check_size
 from qertify.circuits.gates import GATES, PAULI_ROTATION, Gate
+from qertify.circuits.names import entry_name
 from qertify.circuits.readouts import PauliSum, Readout, parse_readout, parse_readouts
 from qertify.errors import InputError
 
@@ -33,8 +37,8 @@ class CircuitBuilder:
     """
 
     def __init__(self, qubits: int) -> None:
+        self.qubits = check_whole("qubits", qubits)
         check_size(qubits, 0)
-        self.qubits = qubits
         self._gates: list[Gate | Channel] = []
         self._weight_centres: dict[str, float] = {}
         self._inputs: dict[str, None] = {}
@@ -46,13 +50,26 @@ class CircuitBuilder:
 
         Weights are ordered as they are declared.
         """
-        name = name or f"w{len(self._weight_centres)}"
+        name = name or self._unused_name("w", len(self._weight_centres))
         self._weight_centres.setdefault(name, float(centre))
         return Weight(name)
 
+    def weights(self, *shape: int, name: str = "w") -> NDArray[Any]:
+        """Declare an array of new weights, named like ``w[0,2]``.
+
+        Their values can then be passed as one array, in ``{"w": array}``.
+        """
+        check_size(self.qubits, math.prod(check_whole("shape", size) for size in shape))
+        names = [entry_name(name, index) for index in np.ndindex(shape)]
+        if names[0] in self._weight_centres:
+            raise InputError(
+                f"There are weights called {name!r} already. Give these another name=."
+            )
+        return np.array([self.weight(entry) for entry in names]).reshape(shape)
+
     def input(self, name: str | None = None) -> Input:
         """Declare an input. Inputs are ordered as they are declared."""
-        name = name or f"x{len(self._inputs)}"
+        name = name or self._unused_name("x", len(self._inputs))
         self._inputs[name] = None
         return Input(name)
 
@@ -133,6 +150,9 @@ class CircuitBuilder:
 
         return append
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *GATES, *CHANNELS]
+
     def build(self, readouts: str | Readout | Iterable[str | Readout] = "Z0") -> Circuit:
         """Return the circuit.
 
@@ -155,3 +175,9 @@ class CircuitBuilder:
             weight_centres=centres if any(centres) else (),
             phase=self._phase,
         )
+
+    def _unused_name(self, stem: str, number: int) -> str:
+        """A name that is taken already would silently make two parameters one."""
+        while (name := f"{stem}{number}") in self._weight_centres or name in self._inputs:
+            number += 1
+        return name

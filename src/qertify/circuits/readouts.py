@@ -16,7 +16,8 @@ PauliString = tuple[tuple[int, str], ...]
 Places = Mapping[int, int] | Sequence[int]
 
 _TERM = re.compile(
-    r"\s*(?P<sign>[+-]?)\s*(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?\s*(?P<letters>(?:[*@]?\s*[XYZ]\d+\s*)*)",
+    r"\s*(?P<sign>(?:[+-]\s*){0,2})(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)?"
+    r"\s*(?P<letters>(?:[*@]?\s*[XYZ]\d{1,9}\s*)*)",
     re.IGNORECASE,
 )
 
@@ -159,7 +160,8 @@ def parse_readout(readout: str | Readout) -> Readout:
             )
         letters = re.findall(r"([XYZ])(\d+)", match["letters"].upper())
         string = tuple(sorted((int(qubit), letter) for letter, qubit in letters))
-        terms.append((float(match["sign"] + (match["number"] or "1")), string))
+        sign = (-1) ** match["sign"].count("-")  # joining terms with + gives "+ -0.5*X0"
+        terms.append((sign * float(match["number"] or 1), string))
         position = match.end()
     return PauliSum(tuple(terms))
 

@@ -39,7 +39,7 @@ def finish(result: "Result", as_json: bool, report: Path | None = None) -> None:
         if report is not None:
             from qertify.report.dispatch import report as make_report
 
-            make_report(result).save(report)
+            make_report(result, report)
 
 
 def whole_numbers(text: str, option: str) -> list[int]:

@@ -12,8 +12,8 @@ from qertify.base.imports import load_module
 
 
 class _CallablePackage(ModuleType):
-    def __call__(self, result: object) -> Any:
-        return load_module("qertify.report.dispatch").report(result)
+    def __call__(self, result: object, path: Any = None) -> Any:
+        return load_module("qertify.report.dispatch").report(result, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Joblib sends it along with any function that names it.

@@ -3,19 +3,28 @@
 import pkgutil
 from dataclasses import replace
 
+from qertify.base.files import PathLike
 from qertify.base.imports import load_module
 from qertify.models.predictor import unwrap
 from qertify.report import pages
 from qertify.report.page import Page, page
 
 
-def report(result: object) -> Page:
-    """Return the rich view of a result, a trained predictor or a circuit.
+def report(result: object, path: PathLike | None = None) -> Page:
+    """Draw a result as one HTML page. Call it as ``qertify.report``.
 
-    Call ``.save("report.html")`` on it, or show it in a notebook.
+    Args:
+        result: Any result that qertify returned, a trained predictor, or a circuit.
+        path: Where to write the page.
+
+    Returns:
+        The page, which shows itself in a notebook, and has ``.save(path)``.
     """
     for module in pkgutil.iter_modules(pages.__path__):
         load_module(f"{pages.__name__}.{module.name}")
     found = unwrap(result)
     shown = page(found.core)
-    return replace(shown, verdict=" ".join([shown.verdict, *found.remarks()]))
+    shown = replace(shown, verdict=" ".join([shown.verdict, *found.remarks()]))
+    if path is not None:
+        shown.save(path)
+    return shown
