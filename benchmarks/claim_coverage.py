@@ -19,7 +19,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 import qertify as qt
 from benchmarks.timing import print_table
 from qertify.certificates import coverage
-from qertify.supervised import against_baselines, schemes
+from qertify.supervised import against_baselines
+from qertify.supervised.certifying import schemes
 
 DELTA = 0.05
 UNITS = 400

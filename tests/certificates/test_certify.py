@@ -15,6 +15,7 @@ import qertify as qt
 from qertify.certificates import Gaussian, gaffke_bound, theorem_bound
 from qertify.certificates.optimised import optimise_posterior
 from qertify.supervised import METHODS, split_rows
+from qertify.supervised.certifying import posteriors
 
 X = np.random.default_rng(0).normal(size=(160, 6))
 Y = np.where(X[:, 0] + 0.5 * X[:, 1] > 0, "yes", "no")
@@ -46,9 +47,11 @@ def test_certifying_rows_leave_the_preprocessing_the_prior_and_a_hold_out_model_
 ):
     shapes = []  # every prior is one of these, times a width that delta pays for
     monkeypatch.setattr(
-        "qertify.supervised.posteriors.optimise_posterior", _spy(optimise_posterior, shapes)
+        posteriors,
+        "optimise_posterior",
+        _spy(optimise_posterior, shapes),
     )
-    monkeypatch.setattr("qertify.supervised.posteriors.theorem_bound", _spy(theorem_bound, shapes))
+    monkeypatch.setattr(posteriors, "theorem_bound", _spy(theorem_bound, shapes))
     first = qt.certify(classifier(), X, Y, method=method)
     other_x, other_y = X.copy(), Y.copy()
     other_x[first.certifying_rows] = 5 + 3 * X[first.certifying_rows, ::-1]

@@ -13,7 +13,7 @@ from qertify.base.rounding import UP, percent
 from qertify.certificates import Measure, Subject, hold_out
 from qertify.report.page import Page, Section
 from qertify.report.plots import bars, bound, circuit, curves, pareto, spectrum, style
-from qertify.supervised.table_fit import fit_table
+from qertify.supervised.assessing.table_fit import fit_table
 
 HOSTILE = "<script>x</script> $\\frac$ {{ 7*7 }} 診断"
 

@@ -165,7 +165,7 @@ def test_each_target_has_a_bound_in_its_own_units():
     [(["guess"], "beats"), (["guess", "itself"], "undecided"), (["guess", "truth"], "trails")],
 )
 def test_a_comparison_is_with_the_best_baseline(rivals, verdict, monkeypatch):
-    monkeypatch.setattr("qertify.supervised.comparison.MOST_ROWS", 150)
+    monkeypatch.setattr("qertify.supervised.certifying.comparison.MOST_ROWS", 150)
     found = qt.certify(LogisticRegression(), X, Y, train_share=0.5)
     answers = {"guess": np.full(600, "ill"), "itself": found.model.predict(X), "truth": Y}
     asked = []

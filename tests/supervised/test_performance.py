@@ -5,8 +5,8 @@ from scipy.stats import sem
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from qertify.supervised import row_scores as scores
-from qertify.supervised.performance import ClassFigures, Outcomes, ValueFigures
+from qertify.supervised.assessing import row_scores as scores
+from qertify.supervised.assessing.performance import ClassFigures, Outcomes, ValueFigures
 
 
 def drawn(classes, rows=300, seed=0):

@@ -10,8 +10,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import qertify as qt
-from qertify.supervised import baselines, fit_table
-from qertify.supervised.verdict import headlines
+from qertify.supervised import fit_table
+from qertify.supervised.assessing import baselines
+from qertify.supervised.assessing.verdict import headlines
 
 SMALL = {"qubits": 2, "layers": 1, "steps": 60, "restarts": 1}
 ONE_SPLIT = {"method": "half-split"}

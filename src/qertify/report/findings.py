@@ -8,11 +8,11 @@ from qertify.report.plots.bars import comparison
 from qertify.report.plots.classes import calibration_plot, confusion_plot, roc_plot
 from qertify.report.plots.values import predicted_against_true
 from qertify.report.sections import certificate_section
-from qertify.supervised import findings
-from qertify.supervised.assessment import Assessment
-from qertify.supervised.findings import Finding
-from qertify.supervised.performance import ClassFigures, ValueFigures
-from qertify.supervised.verdict import measured
+from qertify.supervised.assessing import findings
+from qertify.supervised.assessing.assessment import Assessment
+from qertify.supervised.assessing.findings import Finding
+from qertify.supervised.assessing.performance import ClassFigures, ValueFigures
+from qertify.supervised.assessing.verdict import measured
 
 _DRAWN_CLASSES = 30
 _DRAWN_TARGETS = 8

@@ -107,7 +107,7 @@ def command(
         class_weight=aims.class_weights(table),
         **settings,
     )
-    from qertify.supervised.table_fit import fit_table
+    from qertify.supervised.assessing.table_fit import fit_table
 
     result = fit_table(
         estimator,

@@ -122,8 +122,8 @@ def command(
 def _select_on_table(table: table_options.TableTask, **search: Any) -> "Selection":
     from qertify.models.predictor import unwrap
     from qertify.studies.selection.tables import select
+    from qertify.supervised.assessing.notes import table_notes
     from qertify.supervised.matching import expecting_unfamiliar_rows
-    from qertify.supervised.notes import table_notes
 
     first = next(iter((search["circuits"] or {}).values()), None)
     X = table_options.in_input_order(table.X, first)

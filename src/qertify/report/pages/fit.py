@@ -6,8 +6,8 @@ from qertify.base.text import first_few, short_names
 from qertify.report.findings import assessment_sections
 from qertify.report.page import Page, Section, page
 from qertify.report.sections import analysis_section, model_sections
-from qertify.supervised.result import FitResult
-from qertify.supervised.verdict import headlines, is_warning, verdict
+from qertify.supervised.assessing.result import FitResult
+from qertify.supervised.assessing.verdict import headlines, is_warning, verdict
 
 
 @page.register

@@ -11,7 +11,7 @@ from qertify.report.sections import (
 )
 from qertify.studies.selection.records import LEGEND, Selection, score_text
 from qertify.studies.selection.table_record import TableSelection
-from qertify.supervised.verdict import headlines, is_warning
+from qertify.supervised.assessing.verdict import headlines, is_warning
 
 _TITLE = "Which ansatz to use"
 

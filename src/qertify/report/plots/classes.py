@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from qertify.base.text import short_names
 from qertify.report.plots.style import BLUE, COLOURS, GREY, INK, ORANGE, WIDTH, literal, new_axes
-from qertify.supervised.performance import FALSE_ALARM_RATES, Calibration, ClassFigures
+from qertify.supervised.assessing.performance import FALSE_ALARM_RATES, Calibration, ClassFigures
 
 _SQUARE = 3.9
 _NAMED_CURVES = 6

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from qertify.base.rounding import UP, figure
 from qertify.report.plots.style import BLUE, ORANGE, literal, new_axes
-from qertify.supervised.performance import ValueFigures
+from qertify.supervised.assessing.performance import ValueFigures
 
 
 def predicted_against_true(

@@ -5,9 +5,13 @@ from typing import Any
 
 from qertify.base.records import HIDDEN
 from qertify.studies.selection.records import Selection
-from qertify.supervised.assessment import Assessment
-from qertify.supervised.findings import printed_certificate, printed_findings, printed_verdict
-from qertify.supervised.verdict import has_learnt, verdict
+from qertify.supervised.assessing.assessment import Assessment
+from qertify.supervised.assessing.findings import (
+    printed_certificate,
+    printed_findings,
+    printed_verdict,
+)
+from qertify.supervised.assessing.verdict import has_learnt, verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

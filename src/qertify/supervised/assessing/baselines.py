@@ -15,9 +15,9 @@ from sklearn.svm import SVC, SVR
 
 from qertify.base.arrays import FloatArray, IntArray, as_floats
 from qertify.models.predictor import unwrap
+from qertify.supervised.assessing.performance import Outcomes
 from qertify.supervised.columns import ColumnEncoder
 from qertify.supervised.frames import Table, as_table, take_rows
-from qertify.supervised.performance import Outcomes
 from qertify.supervised.row_weights import as_row_counts, checked_weights, class_factors
 from qertify.supervised.rules import answers_of
 from qertify.supervised.table_estimator import TableEstimator

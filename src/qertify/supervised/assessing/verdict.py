@@ -7,8 +7,8 @@ import numpy as np
 
 from qertify.base.rounding import DOWN, NEAREST, UP, confidence, figure, percent
 from qertify.base.text import first_few, short_names
-from qertify.supervised.assessment import Assessment, Baseline
-from qertify.supervised.performance import ClassFigures, ValueFigures
+from qertify.supervised.assessing.assessment import Assessment, Baseline
+from qertify.supervised.assessing.performance import ClassFigures, ValueFigures
 
 NAMED = 3
 """The most classes or targets that a verdict names."""

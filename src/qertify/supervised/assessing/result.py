@@ -8,11 +8,15 @@ from qertify.base.records import HIDDEN, Result
 from qertify.base.text import wrapped
 from qertify.complexity import Analysis
 from qertify.data.names import listed
-from qertify.supervised.assessment import Assessment, Baseline
-from qertify.supervised.findings import printed_certificate, printed_findings, printed_verdict
-from qertify.supervised.table_certificate import TableCertificate
+from qertify.supervised.assessing.assessment import Assessment, Baseline
+from qertify.supervised.assessing.findings import (
+    printed_certificate,
+    printed_findings,
+    printed_verdict,
+)
+from qertify.supervised.assessing.verdict import error_text, verdict
+from qertify.supervised.certifying.table_certificate import TableCertificate
 from qertify.supervised.table_estimator import TableEstimator
-from qertify.supervised.verdict import error_text, verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -26,10 +26,10 @@ from qertify.certificates.theorems import derandomisation_term
 from qertify.engines import find_engine
 from qertify.errors import InputError
 from qertify.models.conditions import is_simulated
+from qertify.supervised.certifying.parameter_losses import ParameterLosses
+from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.splitting import TableSplit
 from qertify.supervised.estimator import QuantumEstimator
-from qertify.supervised.parameter_losses import ParameterLosses
-from qertify.supervised.sample import Sample
-from qertify.supervised.splitting import TableSplit
 
 PRIOR_WIDTHS = tuple(2.0**power for power in range(-5, 1))
 """Multiples of the learnt prior's shape.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from qertify.base.arrays import FloatArray
-from qertify.supervised.performance import Outcomes
+from qertify.supervised.assessing.performance import Outcomes
 
 ACCURACY, BALANCED_ACCURACY, AUC = "accuracy", "balanced accuracy", "AUC"
 R2, ABSOLUTE_SKILL = "R^2", "MAE skill"

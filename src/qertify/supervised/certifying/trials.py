@@ -13,19 +13,19 @@ from qertify.base.threads import map_threads
 from qertify.certificates import hold_out
 from qertify.certificates.thresholds import units_needed
 from qertify.errors import InputError
-from qertify.supervised import schemes
-from qertify.supervised.calibration import (
+from qertify.supervised.certifying import schemes
+from qertify.supervised.certifying.calibration import (
     THRESHOLDS,
     named_position,
     rarer_position,
     with_threshold,
 )
-from qertify.supervised.folds import Fold, HeldOut, held_out, under_both_readings
-from qertify.supervised.goals import DOMINANT_SHARE, Goals, calls_for_balance, steered
-from qertify.supervised.sample import Sample
-from qertify.supervised.splitting import Seed, Splitter, TableSplit, generator
-from qertify.supervised.table_certificate import estimate_in_time
-from qertify.supervised.time_order import Clock
+from qertify.supervised.certifying.folds import Fold, HeldOut, held_out, under_both_readings
+from qertify.supervised.certifying.goals import DOMINANT_SHARE, Goals, calls_for_balance, steered
+from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.splitting import Seed, Splitter, TableSplit, generator
+from qertify.supervised.certifying.table_certificate import estimate_in_time
+from qertify.supervised.certifying.time_order import Clock
 
 DEFAULT_METHOD = "best-split"
 HOLD_OUT_METHODS = (DEFAULT_METHOD, "hold-out", "half-split")
@@ -180,7 +180,7 @@ class Trials:
         return self._named(fold)
 
     def _of_posterior(self, plan: _Plan) -> Fold:
-        from qertify.supervised.posteriors import certify_posterior
+        from qertify.supervised.certifying.posteriors import certify_posterior
 
         split, rng, _ = plan
         sample = self.sample_for(split.training)

@@ -16,11 +16,11 @@ from qertify.certificates.thresholds import units_needed
 from qertify.data.names import listed
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
-from qertify.supervised.calibration import with_coverage
-from qertify.supervised.claims import Claim, Claims
-from qertify.supervised.folds import Fold
-from qertify.supervised.goals import Goals
-from qertify.supervised.sample import Sample
+from qertify.supervised.certifying.calibration import with_coverage
+from qertify.supervised.certifying.claims import Claim, Claims
+from qertify.supervised.certifying.folds import Fold
+from qertify.supervised.certifying.goals import Goals
+from qertify.supervised.certifying.sample import Sample
 
 _STRETCHES = 5
 _ROWS_PER_STRETCH = 10

@@ -10,15 +10,15 @@ from sklearn.base import is_classifier
 from qertify.backends.billing import one_bill
 from qertify.base.arrays import IntArray
 from qertify.base.checks import check_choice, check_delta
-from qertify.supervised.folds import drifting_clock
-from qertify.supervised.goals import Goals, metric_name, steered
-from qertify.supervised.identifier_use import Include, unless_identified
+from qertify.supervised.certifying.folds import drifting_clock
+from qertify.supervised.certifying.goals import Goals, metric_name, steered
+from qertify.supervised.certifying.identifier_use import Include, unless_identified
+from qertify.supervised.certifying.sample import Sample, targets_for
+from qertify.supervised.certifying.scoring import TargetRange, check_estimator
+from qertify.supervised.certifying.splitting import Seed, Splitter
+from qertify.supervised.certifying.table_certificate import TableCertificate, certificate_of
+from qertify.supervised.certifying.trials import DEFAULT_METHOD, HOLD_OUT_METHODS, Trials
 from qertify.supervised.matching import expecting_unfamiliar_rows
-from qertify.supervised.sample import Sample, targets_for
-from qertify.supervised.scoring import TargetRange, check_estimator
-from qertify.supervised.splitting import Seed, Splitter
-from qertify.supervised.table_certificate import TableCertificate, certificate_of
-from qertify.supervised.trials import DEFAULT_METHOD, HOLD_OUT_METHODS, Trials
 
 __all__ = ["DEFAULT_METHOD", "METHODS", "certify"]
 

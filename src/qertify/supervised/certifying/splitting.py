@@ -13,7 +13,7 @@ from scipy import sparse
 
 from qertify.base.arrays import IntArray
 from qertify.errors import InputError
-from qertify.supervised.copies import (
+from qertify.supervised.certifying.copies import (
     evened_out,
     find_originals,
     find_stacked,
@@ -21,7 +21,7 @@ from qertify.supervised.copies import (
     of_units,
     one_of_each,
 )
-from qertify.supervised.time_order import Clock, find_clocks, rows_drift
+from qertify.supervised.certifying.time_order import Clock, find_clocks, rows_drift
 
 TRAIN_SHARE = 0.5
 """Less brings the bound nearer to the true error, but only by making the model worse."""

@@ -10,23 +10,28 @@ from qertify.backends.billing import one_bill
 from qertify.complexity import analyze
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
-from qertify.supervised.assessment import (
+from qertify.supervised.assessing.assessment import (
     COMPARED_ROWS,
     assess,
     mean_error,
     resolved_metric,
     seen_outcomes,
 )
-from qertify.supervised.baselines import Task
-from qertify.supervised.certification import DEFAULT_METHOD, certify
-from qertify.supervised.folds import Fold
+from qertify.supervised.assessing.baselines import Task
+from qertify.supervised.assessing.notes import (
+    comparison_notes,
+    label_notes,
+    table_notes,
+    weight_notes,
+)
+from qertify.supervised.assessing.result import FitResult
+from qertify.supervised.certifying.certification import DEFAULT_METHOD, certify
+from qertify.supervised.certifying.folds import Fold
+from qertify.supervised.certifying.scoring import check_estimator
+from qertify.supervised.certifying.trials import HOLD_OUT_METHODS
 from qertify.supervised.frames import as_table, take_rows
 from qertify.supervised.matching import expecting_unfamiliar_rows
-from qertify.supervised.notes import comparison_notes, label_notes, table_notes, weight_notes
-from qertify.supervised.result import FitResult
-from qertify.supervised.scoring import check_estimator
 from qertify.supervised.table_estimator import TableEstimator
-from qertify.supervised.trials import HOLD_OUT_METHODS
 
 FISHER_ROWS = 2000
 _AFRESH = (

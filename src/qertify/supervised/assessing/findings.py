@@ -9,10 +9,10 @@ from qertify.base.rounding import DOWN, UP, confidence, figure, percent
 from qertify.base.text import short_names, text_table, wrapped
 from qertify.certificates import Certificate
 from qertify.models.predictor import unwrap
-from qertify.supervised.assessment import Assessment
-from qertify.supervised.claims import FEW_UNITS
-from qertify.supervised.performance import ClassFigures, ValueFigures, rarer
-from qertify.supervised.verdict import error_text, quoted
+from qertify.supervised.assessing.assessment import Assessment
+from qertify.supervised.assessing.performance import ClassFigures, ValueFigures, rarer
+from qertify.supervised.assessing.verdict import error_text, quoted
+from qertify.supervised.certifying.claims import FEW_UNITS
 
 _PRINTED_CLASSES = 8
 """With more, the confusion matrix is too wide for a terminal."""

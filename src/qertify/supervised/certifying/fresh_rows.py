@@ -13,16 +13,25 @@ from qertify.base.arrays import IntArray
 from qertify.base.checks import check_delta
 from qertify.certificates import Certificate
 from qertify.models.outside import OutsidePredictor, adopted, is_outside
-from qertify.supervised.copies import copies_cross, find_originals, is_one_value, one_of_each
-from qertify.supervised.folds import Fold, HeldOut, drifting_clock, held_out
-from qertify.supervised.goals import Goals
-from qertify.supervised.identifier_use import Include, unless_identified
-from qertify.supervised.sample import Sample, targets_for
-from qertify.supervised.scoring import TargetRange, check_estimator
-from qertify.supervised.splitting import MIN_UNITS, Splitter, check_enough
-from qertify.supervised.table_certificate import TableCertificate, certificate_of, estimate_in_time
-from qertify.supervised.time_order import Clock
-from qertify.supervised.trials import bounded_fold
+from qertify.supervised.certifying.copies import (
+    copies_cross,
+    find_originals,
+    is_one_value,
+    one_of_each,
+)
+from qertify.supervised.certifying.folds import Fold, HeldOut, drifting_clock, held_out
+from qertify.supervised.certifying.goals import Goals
+from qertify.supervised.certifying.identifier_use import Include, unless_identified
+from qertify.supervised.certifying.sample import Sample, targets_for
+from qertify.supervised.certifying.scoring import TargetRange, check_estimator
+from qertify.supervised.certifying.splitting import MIN_UNITS, Splitter, check_enough
+from qertify.supervised.certifying.table_certificate import (
+    TableCertificate,
+    certificate_of,
+    estimate_in_time,
+)
+from qertify.supervised.certifying.time_order import Clock
+from qertify.supervised.certifying.trials import bounded_fold
 
 _REMEDY = (
     "Use certify, which keeps copies apart from the training rows, or remove them before you split"

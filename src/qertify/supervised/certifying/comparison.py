@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.rounding import DOWN, UP, figure
-from qertify.supervised.claims import Claim
-from qertify.supervised.folds import Fold, HeldOut
-from qertify.supervised.table_certificate import Comparison, TableCertificate
+from qertify.supervised.certifying.claims import Claim
+from qertify.supervised.certifying.folds import Fold, HeldOut
+from qertify.supervised.certifying.table_certificate import Comparison, TableCertificate
 
 MOST_ROWS = 5000
 """The most that a baseline is asked to predict, as a support vector machine is slow."""

@@ -14,16 +14,22 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.records import plain
 from qertify.base.threads import map_threads
 from qertify.models.predictor import unwrap
-from qertify.supervised import row_scores as scores
-from qertify.supervised.baselines import Asker, Task, best_constant, trained_baselines
-from qertify.supervised.comparison import against_baselines, beats_every_constant
-from qertify.supervised.folds import Fold
+from qertify.supervised.assessing import row_scores as scores
+from qertify.supervised.assessing.baselines import Asker, Task, best_constant, trained_baselines
+from qertify.supervised.assessing.performance import (
+    ClassFigures,
+    Outcomes,
+    ValueFigures,
+    mean_auc,
+    pool,
+)
+from qertify.supervised.certifying.comparison import against_baselines, beats_every_constant
+from qertify.supervised.certifying.folds import Fold
+from qertify.supervised.certifying.goals import calls_for_balance, is_uneven, metric_name
+from qertify.supervised.certifying.schemes import runs_in_threads
+from qertify.supervised.certifying.table_certificate import TableCertificate
 from qertify.supervised.frames import take_rows
-from qertify.supervised.goals import calls_for_balance, is_uneven, metric_name
-from qertify.supervised.performance import ClassFigures, Outcomes, ValueFigures, mean_auc, pool
 from qertify.supervised.rules import answers_of
-from qertify.supervised.schemes import runs_in_threads
-from qertify.supervised.table_certificate import TableCertificate
 
 COMPARED_ROWS = 5000
 """The most rows that each model is scored on, on either side of a split."""

@@ -18,10 +18,15 @@ from qertify.data.datasets import plain_numbers
 from qertify.errors import InputError
 from qertify.models.outside import OutsidePredictor
 from qertify.models.predictor import Ruled
+from qertify.supervised.certifying.scoring import Scorer, TargetRange, scorer_for
+from qertify.supervised.certifying.splitting import (
+    as_column,
+    target_columns,
+    unit_name,
+    unit_of_each_row,
+)
 from qertify.supervised.frames import as_table, with_places
 from qertify.supervised.row_weights import checked_weights
-from qertify.supervised.scoring import Scorer, TargetRange, scorer_for
-from qertify.supervised.splitting import as_column, target_columns, unit_name, unit_of_each_row
 from qertify.supervised.table_estimator import TableEstimator
 from qertify.supervised.targets import flat_target
 

@@ -8,7 +8,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.certificates import Gaussian
 from qertify.complexity import fisher_matrix
 from qertify.errors import TooLargeError
-from qertify.supervised.sample import Sample
+from qertify.supervised.certifying.sample import Sample
 
 ROWS_PER_DRAW = 32
 ROWS_PER_STEP = 64

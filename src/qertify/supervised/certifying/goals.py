@@ -12,8 +12,8 @@ from sklearn.base import clone, is_classifier
 from qertify.base.checks import check_choice
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
+from qertify.supervised.certifying.schemes import parts_of
 from qertify.supervised.regressor import QuantumRegressor
-from qertify.supervised.schemes import parts_of
 from qertify.supervised.table_targets import TableClassifier
 
 METRICS = ("auto", "error", "per-class", "balanced-error", "auc", "mae", "mse")

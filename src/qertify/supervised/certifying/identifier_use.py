@@ -16,11 +16,11 @@ from qertify.base.arrays import IntArray
 from qertify.certificates import Certificate
 from qertify.data.names import listed
 from qertify.models.predictor import unwrap
-from qertify.supervised.folds import Fold, held_out
+from qertify.supervised.certifying.folds import Fold, held_out
+from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.splitting import as_cells
 from qertify.supervised.frames import column_names, row_places
 from qertify.supervised.identifiers import COUNTS_ROWS, are_numbered_names, number_identifier
-from qertify.supervised.sample import Sample
-from qertify.supervised.splitting import as_cells
 from qertify.supervised.table_estimator import TableEstimator
 
 Include = Sequence[str | int]

@@ -13,11 +13,11 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.records import Result
 from qertify.certificates import Certificate, gaffke_bound
 from qertify.errors import InputError
+from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.scoring import Scorer
+from qertify.supervised.certifying.splitting import Splitter
+from qertify.supervised.certifying.time_order import Clock, losses_drift
 from qertify.supervised.rules import Answers, answers_of
-from qertify.supervised.sample import Sample
-from qertify.supervised.scoring import Scorer
-from qertify.supervised.splitting import Splitter
-from qertify.supervised.time_order import Clock, losses_drift
 
 
 @dataclass(frozen=True, eq=False)

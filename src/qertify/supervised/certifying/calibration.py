@@ -13,8 +13,8 @@ from qertify.base.arrays import FloatArray
 from qertify.certificates.thresholds import least_certified, units_needed
 from qertify.data.names import category_key, listed
 from qertify.errors import InputError
-from qertify.supervised.folds import Fold, HeldOut
-from qertify.supervised.goals import Goals
+from qertify.supervised.certifying.folds import Fold, HeldOut
+from qertify.supervised.certifying.goals import Goals
 from qertify.supervised.rules import RuledModel, ruled
 
 _TAIL = [float(f"{one:.3g}") for one in expit(np.sinh(np.linspace(-3.7, 0, 100)[:-1]))]

@@ -14,8 +14,8 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.rounding import DOWN, UP, figure
 from qertify.certificates.thresholds import ranking_losses
 from qertify.models.predictor import unwrap
-from qertify.supervised.folds import Fold, HeldOut
-from qertify.supervised.goals import Goals
+from qertify.supervised.certifying.folds import Fold, HeldOut
+from qertify.supervised.certifying.goals import Goals
 
 FEW_UNITS = 30
 """A class with fewer is said to have too few for a close bound."""
