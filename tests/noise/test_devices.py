@@ -12,7 +12,7 @@ from qertify.backends.aer import _noise_model, _part_of
 from qertify.backends.compiling import compile_for
 from qertify.backends.devices import fake_device
 from qertify.engines.slots import slots_of
-from qertify.noise.adding import average_noise, find_noise
+from qertify.noise.adding import find_noise
 from tests.oracle import random_circuit, random_kraus
 
 
@@ -91,10 +91,8 @@ def test_a_simulator_of_a_device_has_its_noise_in_factors():
     assert_allclose(qt.jacobian(noisy, *arguments), qt.jacobian(calibrated, *arguments), atol=1e-9)
 
 
-def test_a_device_has_a_name_and_an_average():
+def test_a_device_has_a_name():
     assert str(find_noise(" fake_aachen")) == "fake_aachen"
-    average = average_noise("fake_aachen")
-    assert 1e-5 < average.depolarising < average.two_qubit < average.readout < 0.05
 
 
 def custom_model(rng):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import numbers
+import re
 from typing import Any
 
 from qertify.backends.devices import fake_device
@@ -14,6 +15,10 @@ from qertify.noise.aer_models import AerNoise
 from qertify.noise.devices import DeviceNoise
 from qertify.noise.pennylane_models import PennyLaneNoise
 from qertify.noise.source import NoiseSource
+
+_SETTING = re.compile(
+    r"((?P<name>[a-z][a-z_ -]{0,40})=\s*)?(?P<chance>[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?)"
+)
 
 
 def noisy(circuit: Circuit, noise: Any) -> Circuit:
@@ -55,26 +60,13 @@ def find_noise(noise: Any) -> Noise | NoiseSource | None:
     """The noise model that a user's value stands for, or ``None`` if that is no noise at all."""
     if isinstance(noise, str):
         noise = _named(noise)
-    elif isinstance(noise, numbers.Real):
+    elif isinstance(noise, numbers.Real) and not isinstance(noise, bool):
         noise = Noise(float(noise))
     if isinstance(noise, Noise):
         return noise if any(vars(noise).values()) else None
     if noise is None or isinstance(noise, NoiseSource):
         return noise
     return _foreign(noise)
-
-
-def average_noise(noise: Any) -> Noise | None:
-    """As ``find_noise``, with a device's median errors in place of the device."""
-    model = find_noise(noise)
-    if isinstance(model, DeviceNoise) and model.is_calibrated:
-        return model.average()
-    if isinstance(model, NoiseSource):
-        raise InputError(
-            f"The {model} has no average. Give a chance, settings such as"
-            " depolarising=0.01,readout=0.02, or a device such as fake_aachen."
-        )
-    return model
 
 
 def _foreign(noise: Any) -> NoiseSource | None:
@@ -99,24 +91,28 @@ def _named(text: str) -> Noise | DeviceNoise:
     name = text.strip().lower()
     if name.startswith("ibm_"):
         raise InputError(f"{name} is a real device. Its noise is {name.replace('ibm_', 'fake_')}.")
-    return DeviceNoise(fake_device(name)) if name.startswith("fake") else _parsed(text)
+    if name.startswith("fake"):
+        return DeviceNoise(fake_device(name))
+    return Noise() if name == "none" else _parsed(name)
 
 
 def _parsed(text: str) -> Noise:
+    """Only the first chance may lack a name: else ``readout=0,01`` would read as two chances."""
     values = {}
-    for part in text.split(","):
-        name, _, value = (word.strip() for word in part.rpartition("="))
-        name = name.replace("-", "_") or "depolarising"
-        check_names([name], Noise.declared(), "kind of noise")
-        if name in values:
-            raise InputError(f"The noise {text!r} sets {name} twice. Write decimals with a point.")
-        try:
-            values[name] = float(value)
-        except ValueError:
+    for place, part in enumerate(text.split(",")):
+        found = _SETTING.fullmatch(part.strip())
+        if found is None or (place and not found["name"]):
             raise InputError(
-                f"Cannot read the noise {text!r}. Give a chance such as 0.01, settings such as"
-                " depolarising=0.01,readout=0.02, or a device such as fake_aachen."
-            ) from None
+                f"Cannot read the noise {text!r:.200}. Give a chance with a decimal point, such as"
+                " 0.01, settings such as depolarising=0.01,readout=0.02, or a device such as"
+                " fake_aachen."
+            )
+        name = re.sub("[ -]", "_", (found["name"] or "depolarising").strip())
+        name = name.replace("izing", "ising")  # as PennyLane and Qiskit spell it
+        check_names([name], Noise.declared(), "noise setting")
+        if name in values:
+            raise InputError(f"The noise {text!r:.200} sets {name} twice. Keep one.")
+        values[name] = float(found["chance"])
     return Noise(**values)
 
 

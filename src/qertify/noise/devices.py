@@ -2,12 +2,11 @@
 
 import dataclasses
 import math
-import statistics
 from collections.abc import Iterator
 from typing import Any
 
 from qertify.backends.compiling import compile_for
-from qertify.circuits import Angle, Channel, Circuit, Gate, Input, Noise, Weight, as_angle
+from qertify.circuits import Angle, Channel, Circuit, Gate, Input, Weight, as_angle
 from qertify.circuits.channels import READOUT_ERROR
 from qertify.circuits.pruning import light_cone
 from qertify.engines.slots import DEAD_WEIGHT, Slots, slots_of
@@ -107,29 +106,13 @@ class DeviceNoise(NoiseSource):
 
     @property
     def is_calibrated(self) -> bool:
-        return bool(self._stated_errors(2) or self._stated_errors(1))
-
-    def average(self) -> Noise:
-        """The median error of a native gate on one qubit, of one on two, and of a readout."""
-
-        def median(errors: list[float]) -> float:
-            return float(statistics.median(errors or [0]))
-
-        # A stated error is an average infidelity, which is d / (d + 1) of a Pauli error's chance.
-        return Noise(
-            depolarising=min(3 / 2 * median(self._stated_errors(1)), 1),
-            two_qubit=min(5 / 4 * median(self._stated_errors(2)), 1),
-            readout=median(self._stated_errors(1, of_readout=True)),
-        )
-
-    def _stated_errors(self, width: int, of_readout: bool = False) -> list[float]:
-        return [
-            figures.error
+        """Whether the device states an error for any gate."""
+        return any(
+            figures is not None and figures.error
             for name, by_qubits in self.device.target.items()
-            if name.startswith("measure") == of_readout
-            for qubits, figures in by_qubits.items()
-            if figures is not None and figures.error and len(qubits or ()) == width
-        ]
+            if not name.startswith("measure")
+            for figures in by_qubits.values()
+        )
 
     def __str__(self) -> str:
         return str(self.device.name)
