@@ -84,7 +84,10 @@ def test_files_saved_on_windows_read_alike(study):
         ("layers = 1", "learning_rate = nan", "finite"),
         ('["none", "full"]', "[]", "grid is empty"),
         ("seeds = 2", "seeds = 1_000_000_000", "past the limit"),
-        ("seeds = 2", "seeds = two", "line 2"),
+        ("seeds = 2", "seeds = two", "line 2, column 9). It reads: seeds = two"),
+        ("layers = 1", "noise = [0, 0.1]", "put it in the grid"),
+        ("layers = 1", "noise = true", "not bool"),
+        ("layers = 1", 'circuit = "strongly-entangling"', "would change nothing"),
         ('"classify"', '"regress"', "sign"),
         ('task = "classify"', "", "there is no task"),
     ],
@@ -95,6 +98,27 @@ def test_a_mistake_is_named_before_any_work(study, cli, old, new, message):
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
     assert not study.with_name("study.cells.jsonl").exists()
+
+
+def test_a_frame_gives_what_its_file_does(study):
+    def swept(data):
+        fixed = {"data": data, "target": "sign", "ignore": "b", "steps": 20}
+        declared = qt.Study("classify", {"layers": [1]}, fixed, seeds=1)
+        return qt.sweep(declared, workers=1, store=study.with_name("cells.jsonl"))
+
+    path = study.with_name("table.csv")
+    from_file, from_frame = swept(path), swept(pd.read_csv(path))
+    assert from_frame.cells[0] == pytest.approx(from_file.cells[0])
+    assert from_frame.settings["data"] == "a table of 80 rows and 3 columns"
+    assert (swept(pd.read_csv(path)).reused, swept(pd.read_csv(path)[1:]).reused) == (1, 0)
+    with pytest.raises(qt.InputError, match="no column 'sign'"):
+        swept(pd.read_csv(path).drop(columns="sign"))
+
+
+def test_depth_cannot_vary_for_a_circuit_that_is_given_whole():
+    fixed = {"data": "iris", "circuit": qt.hardware_efficient(4, 1)}
+    with pytest.raises(qt.InputError, match="varies layers"):
+        qt.Study("classify", {"layers": [1, 2]}, fixed)
 
 
 def test_no_output_replaces_an_input(study, cli):

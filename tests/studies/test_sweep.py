@@ -1,8 +1,10 @@
 import functools
 import importlib
+import contextlib
 import json
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -52,7 +54,7 @@ def test_the_table_holds_means_and_standard_errors():
         "area_se": pytest.approx([1 / math.sqrt(3), 2 / math.sqrt(3)]),
     }
     assert result.cell_table["area"].tolist() == [0, 1, 2, 0, 2, 4]
-    assert "1 ± 0.58" in str(result)
+    assert "1.00 ± 0.58" in str(result)
 
 
 def test_grids_unite_and_objects_get_labels():
@@ -289,7 +291,7 @@ def test_a_killed_runner_resumes(store, tmp_path):
     ]
 
 
-def test_a_cell_cut_short_by_ctrl_c_is_not_stored(store):
+def test_a_cell_cut_short_by_ctrl_c_is_not_stored(store, capsys):
     def task(size, seed):
         try:
             if size == 2:
@@ -305,6 +307,7 @@ def test_a_cell_cut_short_by_ctrl_c_is_not_stored(store):
     finally:
         signal.signal(signal.SIGINT, before)
     assert [cell["trained"] for cell in qt.read_results(store).cells] == [1, 1, 1]
+    assert "stopped with 3 of the cells left" in capsys.readouterr().err
 
 
 def test_results_stored_by_the_first_release_stay_readable(cli):
@@ -332,7 +335,23 @@ def test_results_stored_by_the_first_release_stay_readable(cli):
             "loss_se": None,
         },
     )
-    assert "0.5 ± 0.25" in cli("sweep", path).out
+    assert "0.50 ± 0.25" in cli("sweep", path).out
+
+
+def test_a_damaged_store_gives_a_table_or_a_clear_error(store):
+    whole = Path(__file__).with_name("version-1.cells.jsonl").read_text("utf-8")
+    pieces = re.split(r"(\W)", whole)
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        damaged = list(pieces)
+        damaged[rng.integers(len(pieces))] = rng.choice(["", "0", "x", "1e308", "[]", "\n"])
+        store.write_text("".join(damaged), "utf-8")
+        with contextlib.suppress(qt.InputError):
+            result = qt.read_results(store).with_intervals()
+            assert len(result.text_rows()) == 3
+            assert len(
+                {(cell["seed"], *map(cell.get, result.axes)) for cell in result.cells}
+            ) == len(result.cells)
 
 
 @pytest.mark.parametrize(

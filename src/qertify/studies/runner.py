@@ -4,8 +4,9 @@ import contextlib
 import functools
 import itertools
 import os
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,8 @@ def sweep(
         seed: Chooses the set of seeds.
 
     Returns:
-        The table of means and standard errors, with every cell. A cell that fails is listed in
-        ``failures``, with a warning, and is tried again next time.
+        A ``SweepResult``: the means and standard errors, with every cell. A cell that fails is
+        listed in ``failures``, with a warning, and is tried again next time.
 
     Example:
         >>> import qertify as qt
@@ -95,6 +96,7 @@ def sweep_together(
         run = _runner(workers, cluster, cleanup)
         for record in records:
             stored.begin(record)
+        cleanup.enter_context(_saying_what_is_kept(stored, jobs))
         title = studies[0].name if len(studies) == 1 else "cells"
         advance = cleanup.enter_context(track(len(jobs), title))
         finished = cleanup.enter_context(contextlib.closing(run(list(jobs.values()))))
@@ -133,10 +135,25 @@ def read_results(store: PathLike, name: str | None = None) -> SweepResult:
         )
     stored = Store(store)
     if not stored.studies:
-        raise InputError(f"{store} holds no study. Run the sweep again.")
+        raise InputError(f"{store} holds no study that can be read. Run the sweep again.")
     name = list(stored.studies)[-1] if name is None else name
     check_names([name], stored.studies, "stored name")
     return tabulate(stored.studies[name], stored.cells, {}, ())
+
+
+@contextlib.contextmanager
+def _saying_what_is_kept(stored: Store, wanted: Collection[CellKey]) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if stored.path is not None:
+            left = sum(cell not in stored.cells for cell in wanted)
+            print(
+                f"qertify: stopped with {left:,} of the cells left. The others are kept in"
+                f" {stored.path}: run it again to go on.",
+                file=sys.stderr,
+            )
+        raise
 
 
 def _runner(

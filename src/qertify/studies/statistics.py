@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +13,7 @@ from qertify.base.arrays import FloatArray, IntArray, as_floats, check_finite
 from qertify.base.checks import check_whole
 from qertify.base.records import Result
 from qertify.errors import InputError
+from qertify.studies.results import standard_error
 
 RESAMPLES = 5000
 _RESAMPLED_VALUES = 15_000
@@ -22,7 +22,14 @@ _RESAMPLED_VALUES = 15_000
 
 @dataclass(frozen=True)
 class Estimate(Result):
-    """A value with its 95% interval and standard error, which are NaN if they cannot be known."""
+    """A value with its 95% interval and standard error, which are NaN if they cannot be known.
+
+    Attributes:
+        value: The estimate.
+        low: The lower end of the interval.
+        high: Its upper end.
+        standard_error: The estimate's standard error.
+    """
 
     value: float
     low: float = math.nan
@@ -42,6 +49,9 @@ class Estimate(Result):
 def mean(values: ArrayLike) -> Estimate:
     """The mean of independent values, with Student's interval.
 
+    Args:
+        values: One number for each seed, or other independent unit.
+
     Example:
         >>> print(mean([1, 2, 3]))
         2 [-0.484, 4.48]
@@ -49,7 +59,7 @@ def mean(values: ArrayLike) -> Estimate:
     [sample] = _samples(1, values=values)
     if len(sample) == 1:
         return Estimate(float(sample[0]))
-    return _from_t_test(sample.mean(), _error(sample), lambda: stats.ttest_1samp(sample, 0))
+    return _student(sample.mean(), standard_error(sample), len(sample) - 1)
 
 
 def contrast(first: ArrayLike, second: ArrayLike, *, paired: bool = False) -> Estimate:
@@ -69,15 +79,21 @@ def contrast(first: ArrayLike, second: ArrayLike, *, paired: bool = False) -> Es
         return mean(one - other)
     [one] = _samples(2, first=first)
     [other] = _samples(2, second=second)
-    return _from_t_test(
-        one.mean() - other.mean(),
-        math.hypot(_error(one), _error(other)),
-        lambda: stats.ttest_ind(one, other, equal_var=False),
-    )
+    errors = np.array([standard_error(one), standard_error(other)])
+    error = math.hypot(*errors)
+    shares = (errors / error) ** 2 if error else np.ones(2)
+    freedom = 1 / np.sum(shares**2 / [len(one) - 1, len(other) - 1])
+    return _student(one.mean() - other.mean(), error, float(freedom))
 
 
 def spearman(x: ArrayLike, y: ArrayLike, *, resamples: int = RESAMPLES, seed: int = 0) -> Estimate:
     """Spearman's rank correlation, with a percentile bootstrap over the pairs.
+
+    Args:
+        x: One column of numbers.
+        y: Another, of the same length.
+        resamples: The size of the bootstrap.
+        seed: Draws the resamples.
 
     Example:
         >>> round(spearman([1, 2, 3, 4], [1, 3, 2, 9]).value, 2)
@@ -94,7 +110,15 @@ def spearman(x: ArrayLike, y: ArrayLike, *, resamples: int = RESAMPLES, seed: in
 def spearman_difference(
     first: ArrayLike, second: ArrayLike, y: ArrayLike, *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Estimate:
-    """How much better ``first`` ranks ``y``: rho(first, y) - rho(second, y), bootstrapped."""
+    """How much better ``first`` ranks ``y``: rho(first, y) - rho(second, y), bootstrapped.
+
+    Args:
+        first: One predictor.
+        second: Its rival.
+        y: The target.
+        resamples: The size of the bootstrap.
+        seed: Draws the resamples.
+    """
     one, other, target = map(_ranker, _samples(3, first=first, second=second, y=y))
 
     def margin(rows: IntArray) -> FloatArray:
@@ -107,8 +131,12 @@ def spearman_difference(
 def partial_correlation(x: ArrayLike, y: ArrayLike, given: ArrayLike) -> Estimate:
     """Pearson's correlation of what ``given`` leaves unexplained in ``x`` and ``y``.
 
-    The interval is Fisher's. Here and below, a predictor is a column of numbers, several such
-    columns, or a column of text categories.
+    The interval is Fisher's.
+
+    Args:
+        x: One column of numbers.
+        y: Another, of the same length.
+        given: A column of numbers, several such columns, or a column of text categories.
     """
     one, other = _samples(3, x=x, y=y)
     design = _design(len(one), given=given)
@@ -126,7 +154,14 @@ def added_r_squared(
 ) -> Estimate:
     """The screening test: how far R² rises when ``added`` joins ``given``.
 
-    Near 0, ``given`` screens it off.
+    Near 0, ``given`` screens it off. The interval is a percentile bootstrap.
+
+    Args:
+        y: The target.
+        added: A column of numbers, several such columns, or a column of text categories.
+        given: The same.
+        resamples: The size of the bootstrap.
+        seed: Draws the resamples.
     """
     [target] = _samples(3, y=y)
     small = _design(len(target), given=given)
@@ -154,28 +189,26 @@ def regression(y: ArrayLike, predictors: Mapping[str, ArrayLike]) -> dict[str, E
         >>> print(regression([0, 1, 4, 5], {"x": [-1, -1, 1, 1]})["x"])
         2 [0.479, 3.52]
     """
-    from statsmodels.regression.linear_model import OLS
-
     target, *columns = _samples(len(predictors) + 2, **{"the target": y}, **predictors)
     design = np.column_stack([np.ones(len(target)), *map(_standardised, columns)])
     if np.linalg.matrix_rank(design) < design.shape[1]:
         raise InputError(
             f"One of {', '.join(predictors)} is constant or follows from the others. Leave it out."
         )
-    fit = OLS(target, design).fit()
-    slopes = np.column_stack([fit.params, fit.conf_int(), fit.bse])[1:].tolist()
-    return {name: Estimate(*slope) for name, slope in zip(predictors, slopes, strict=True)}
+    inverse = np.linalg.pinv(design)
+    slopes = inverse @ target
+    freedom = len(target) - design.shape[1]
+    variance = np.sum((target - design @ slopes) ** 2) / freedom
+    errors = np.sqrt(variance * np.sum(inverse**2, axis=1))
+    return {
+        name: _student(slope, float(error), freedom)
+        for name, slope, error in zip(predictors, slopes[1:], errors[1:], strict=True)
+    }
 
 
-def _error(sample: FloatArray) -> float:
-    """The mean's standard error. The shift makes that of equal values exactly 0."""
-    return float((sample - sample[0]).std(ddof=1)) / math.sqrt(len(sample))
-
-
-def _from_t_test(value: float, error: float, test: Callable[[], Any]) -> Estimate:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about equal values
-        low, high = test().confidence_interval() if error else (value, value)
-    return Estimate(float(value), float(low), float(high), error)
+def _student(value: float, error: float, freedom: float) -> Estimate:
+    reach = error * float(stats.t.ppf(0.975, freedom)) if error else 0.0
+    return Estimate(float(value), float(value - reach), float(value + reach), error)
 
 
 def _bootstrap(

@@ -12,15 +12,16 @@ ignore.
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from qertify.base.files import PathLike, check_version, check_writable, write_atomically
 from qertify.errors import InputError
 
 FORMAT = "qertify-sweep"
 VERSION = 1
+MAX_CELLS = 200_000
 
 Metrics = dict[str, float | None]
 Labels = dict[str, str | bool | int | float | None]
@@ -45,6 +46,16 @@ class StudyRecord(_Record):
     settings: Labels
     seeds: list[int]
     points: list[PointRecord]
+
+    @model_validator(mode="after")
+    def _is_one_table(self) -> Self:
+        if not 0 < len(self.points) * len(self.seeds) <= MAX_CELLS:
+            raise ValueError("no study has that many cells")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("a seed would count twice")
+        if any(point.labels.keys() != self.points[0].labels.keys() for point in self.points):
+            raise ValueError("the points have different settings")
+        return self
 
 
 class _CellRecord(_Record):

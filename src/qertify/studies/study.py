@@ -1,9 +1,9 @@
 """``Study``: a task, the grid of settings to run it on, and how many seeds."""
 
-import dataclasses
 import inspect
 import itertools
 import math
+import re
 import tomllib
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -18,9 +18,10 @@ from qertify.base.checks import check_names, check_whole
 from qertify.base.files import PathLike, is_file, read_text
 from qertify.base.imports import load_module
 from qertify.errors import InputError, TooLargeError, prefixed
+from qertify.models.predictor import is_a
 from qertify.studies.fingerprint import is_ours
+from qertify.studies.store import MAX_CELLS
 
-MAX_CELLS = 200_000
 MAX_FILE_BYTES = 1_000_000
 TASKS = ("classify", "regress", "rl", "solve")
 """The functions in ``studies.tasks``, which a study may give by name."""
@@ -45,8 +46,8 @@ class Study:
     """Every combination of the values in ``grid``, each run with ``seeds`` seeds.
 
     Args:
-        task: A name in ``TASKS``, or a function that takes the settings and ``seed`` by name and
-            returns a dict of numbers.
+        task: ``"classify"``, ``"regress"``, ``"rl"``, ``"solve"``, or a function that takes the
+            settings and ``seed`` by name and returns a dict of numbers.
         grid: A list of values for each setting, or a dict of them by label. A list of grids is
             their union.
         settings: The settings that are the same in every cell.
@@ -82,14 +83,17 @@ class Study:
 
     @classmethod
     def read(cls, path: PathLike) -> "Study":
-        """Read a study from a TOML file. Files that it names are relative to it."""
+        """Read a study from a TOML file.
+
+        Args:
+            path: The file. Any files that it names are relative to it.
+
+        Returns:
+            The study, which is named after the file unless it gives a ``name``.
+        """
         content = _read_toml(Path(path))
         with prefixed(path):
-            check_names(
-                content,
-                [item.name for item in dataclasses.fields(cls) if item.name != "folder"],
-                "key",
-            )
+            check_names(content, ["task", "grid", "settings", "seeds", "name"], "key")
             if "task" not in content:
                 raise InputError(
                     'there is no task. Start the file with task = "NAME", one of'
@@ -99,6 +103,7 @@ class Study:
 
     @cached_property
     def function(self) -> Task:
+        """The function that computes one cell."""
         if isinstance(self.task, str):
             check_names([self.task], TASKS, "task")
             return typing.cast(Task, getattr(_built_in(), self.task))
@@ -122,37 +127,22 @@ class Study:
     @cached_property
     def points(self) -> tuple[Point, ...]:
         """Each combination once. A setting that only other grids vary has its fixed value."""
-        grids = [self.grid] if isinstance(self.grid, Mapping) else self.grid
-        if not isinstance(grids, list | tuple) or not all(
-            isinstance(grid, Mapping) for grid in grids
-        ):
-            raise InputError(
-                f"grid must give a list of values for each setting, not {self.grid!r}."
-            )
-        if not grids or not all(grids):
-            raise InputError(
-                "The grid is empty. Give at least one setting a list of values, such as layers ="
-                " [1, 2]."
-            )
-        for grid in grids:
-            self._check_settings(grid)
-        self._check_size(grids)
+        grids = self._checked_grids()
         names = list(dict.fromkeys(name for grid in grids for name in grid))
         points = {}
         for grid in grids:
-            rest = self.fixed
             axes = [
-                self._axis(name, grid[name]) if name in grid else [rest.get(name, _UNSET)]
+                self._axis(name, grid[name]) if name in grid else [self.fixed.get(name, _UNSET)]
                 for name in names
             ]
             for choices in itertools.product(*axes):
-                points[tuple(choice.label for choice in choices)] = dict(
-                    zip(names, choices, strict=True)
-                )
+                labels = tuple(choice.label for choice in choices)
+                points[labels] = dict(zip(names, choices, strict=True))
         return tuple(points.values())
 
     @property
     def cell_count(self) -> int:
+        """The combinations times the seeds."""
         return len(self.points) * self.seeds
 
     @property
@@ -162,7 +152,11 @@ class Study:
         return set(filter(is_file, {value for value in values if isinstance(value, str | Path)}))
 
     def arguments(self, point: Point) -> dict[str, Any]:
-        """What the task is called with at ``point``, apart from the seed."""
+        """What the task is called with at ``point``, apart from the seed.
+
+        Args:
+            point: One of the ``points``.
+        """
         return {
             name: choice.value
             for name, choice in (self.fixed | point).items()
@@ -172,6 +166,17 @@ class Study:
     @cached_property
     def _parameters(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.function).parameters
+
+    def _checked_grids(self) -> Sequence[Grid]:
+        grids = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
+        if not grids or self.grid == {}:
+            raise InputError(f"The grid is empty. {_GIVE_VALUES}")
+        for grid in grids:
+            if not isinstance(grid, Mapping) or not grid:
+                raise InputError(f"A grid cannot be {grid!r}. {_GIVE_VALUES}")
+            self._check_settings(grid)
+        self._check_size(grids)
+        return grids
 
     def _check_settings(self, grid: Grid) -> None:
         given = [*grid, *self.settings]
@@ -186,14 +191,13 @@ class Study:
             )
         if twice := sorted(set(grid) & set(self.settings)):
             raise InputError(f"{twice[0]} is in both the grid and the settings. Keep one.")
+        kinds = {parameter.kind for parameter in self._parameters.values()}
         named = {
-            name: p
-            for name, p in self._parameters.items()
-            if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+            name: parameter
+            for name, parameter in self._parameters.items()
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
-        if not any(
-            parameter.kind is parameter.VAR_KEYWORD for parameter in self._parameters.values()
-        ):
+        if inspect.Parameter.VAR_KEYWORD not in kinds:
             if named.pop("seed", None) is None:
                 raise InputError(
                     "The task must take an argument named seed, and draw its random numbers"
@@ -257,6 +261,7 @@ class Study:
         }
 
 
+_GIVE_VALUES = "Give at least one setting a list of values, such as layers = [1, 2]."
 _LONGEST_LABEL = 500
 _UNSET = Choice(None, None)
 _MANY = (list, tuple, range, np.ndarray, Mapping, set, frozenset)
@@ -271,12 +276,11 @@ def _length(values: Any) -> int:
 
 
 def _label(value: Any) -> Label:
-    if (
-        value is None
-        or type(value) in (str, int, bool)
-        or (type(value) is float and math.isfinite(value))
-    ):
+    is_finite = type(value) is float and math.isfinite(value)
+    if is_finite or value is None or type(value) in (str, int, bool):
         return typing.cast(Label, value)
+    if is_a(value, "pandas", "DataFrame"):  # its rows stay out of stores and reports
+        return "a table of {:,} rows and {:,} columns".format(*value.shape)
     return str(getattr(value, "__name__", value))[:_LONGEST_LABEL]
 
 
@@ -290,11 +294,13 @@ def _validator(name: str, hint: Any) -> Callable[[Any], Any]:
         try:
             return adapter.validate_python(value)
         except pydantic.ValidationError as error:
-            if isinstance(cause := error.errors()[0].get("ctx", {}).get("error"), InputError):
-                raise cause from None
-            reason = error.errors()[0]["msg"].replace("Input should", "It should")
+            first = error.errors()[0]
+            cause = first.get("ctx", {}).get("error")
+            reason = first["msg"].replace("Input should", "It should").rstrip(".")
+            if not isinstance(cause, InputError):
+                cause = InputError(f"{name} cannot be {_label(value)!r}. {reason}.")
             move = " To try several values, put it in the grid." if isinstance(value, list) else ""
-            raise InputError(f"{name} cannot be {value!r}. {reason.rstrip('.')}.{move}") from None
+            raise type(cause)(f"{cause}{move}") from None
 
     return validate
 
@@ -304,4 +310,6 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = f" It reads: {text.split(chr(10))[int(place[1]) - 1].strip():.200}" if place else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{line}") from None

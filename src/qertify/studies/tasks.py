@@ -4,7 +4,7 @@ A setting left as ``None`` has the default of the call behind it.
 """
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
@@ -42,11 +42,22 @@ ANSATZES: dict[str, Callable[..., Circuit]] = {
 SYNTHETIC_TRAINING_ROWS, SYNTHETIC_TEST_ROWS = 256, 2000
 TRAINING_SHARE = 0.7
 FISHER_ROWS = 256
+_NEEDS_TARGET = 'needs the column to predict. Add target = "COLUMN" to the settings.'
 
 
 def _absolute(text: object) -> object:
     """A file's full path, which a worker in another folder needs."""
     return str(Path(text).resolve()) if isinstance(text, str | Path) and is_file(text) else text
+
+
+def _data(data: object) -> object:
+    import pandas as pd
+
+    if not isinstance(data, str | Path | pd.DataFrame):
+        raise InputError(
+            f"data must be a built-in name, a file or a DataFrame, not {type(data).__name__}."
+        )
+    return _absolute(data)
 
 
 def _entangler(name: str) -> str:
@@ -61,11 +72,16 @@ def _noise(noise: Any) -> Any:
     return noise
 
 
-Data = Annotated[str | Path, AfterValidator(_absolute)]
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+Data = Annotated[Any, AfterValidator(_data)]
 Ansatz = Annotated[str | Path | Circuit, AfterValidator(_absolute)]
 Entangler = Annotated[str, AfterValidator(_entangler)]
-Columns = Annotated[Sequence[str], AfterValidator(tuple)]
-NoiseSetting = Annotated[float | str | Noise | None, AfterValidator(_noise)]
+Columns = Annotated[str | Sequence[str], AfterValidator(_names)]
+AnyNoise = Annotated[Any, AfterValidator(_noise)]
+NamedNoise = Annotated[float | str | Noise | None, AfterValidator(_noise)]
 ShotsSetting = NonNegativeInt | None
 """0 is exact too, since a study's file has no way to write ``None``."""
 Delta = Annotated[float, Field(gt=0, lt=1)]
@@ -131,7 +147,7 @@ def _table_task(regression: bool) -> Callable[..., Metrics]:
         entangler: Entangler = "ring",
         readout: str | None = None,
         train_angles: bool = False,
-        noise: NoiseSetting = None,
+        noise: AnyNoise = None,
         shots: ShotsSetting = None,
         certify: bool = False,
         delta: Delta = 0.05,
@@ -166,7 +182,7 @@ def rl(
     qubits: PositiveInt | None = None,
     layers: PositiveInt | None = None,
     entangler: Entangler | None = None,
-    noise: NoiseSetting = None,
+    noise: AnyNoise = None,
     shots: ShotsSetting = None,
     certify: bool = False,
     delta: Delta = 0.05,
@@ -197,7 +213,7 @@ def solve(
     circuit: str | None = None,
     decoding: Literal["greedy", "starts", "beam"] = "greedy",
     instances: PositiveInt = 20,
-    noise: NoiseSetting = None,
+    noise: NamedNoise = None,
     shots: ShotsSetting = None,
     **settings: Any,
 ) -> Metrics:
@@ -217,14 +233,14 @@ def solve(
 
 def check(task: str, cells: Sequence[Mapping[str, Any]]) -> None:
     """Refuse, before any cell runs, what only the data, the circuit or the environment shows."""
-
-    def each(*names: str) -> Iterable[tuple[Any, ...]]:
-        return dict.fromkeys(tuple(settings[name] for name in names) for settings in cells)
-
+    each = functools.partial(_distinct, cells)
     if task == "rl":
+        from qertify.rl import default_circuit
+
         for env, algorithm, greedy in each("env", "algorithm", "greedy"):
             Training(**given(algorithm=algorithm, greedy=greedy))
-            _check_environment(env)
+            _check_names_no_code(env=env)
+            default_circuit(env)
     elif task == "solve":
         names = "problem", "size", "family", "circuit", "depth", "trainer", "noise", "shots"
         for recipe in each(*names):
@@ -234,6 +250,46 @@ def check(task: str, cells: Sequence[Mapping[str, Any]]) -> None:
             _split(0, task == "regress", data, _Reading(*reading), rows=rows, features=features)
         for source, *shape in each("circuit", *_Shape._fields):
             _circuit(source, _Shape(*shape))
+        _check_all_matter(cells)
+
+
+def _check_all_matter(cells: Sequence[Mapping[str, Any]]) -> None:
+    """A flat line would else suggest that a setting had been tried, and had made no difference."""
+    pairs = _distinct(cells, "circuit", "data")
+    used = {name for circuit, data in pairs for name in _used(circuit, data)}
+    for name in ("qubits", "layers", "entangler", "features"):
+        if name not in used and len(_distinct(cells, name)) > 1:
+            owner = "data" if name == "features" else "circuit"
+            raise InputError(
+                f"The grid varies {name}, which would change nothing: this {owner} has its own."
+                f" Vary {owner} instead."
+            )
+
+
+def _distinct(cells: Sequence[Mapping[str, Any]], *names: str) -> Collection[tuple[Any, ...]]:
+    """Each combination of these settings once."""
+    recipes = (tuple(settings[name] for name in names) for settings in cells)
+    return {tuple(map(_key, recipe)): recipe for recipe in recipes}.values()
+
+
+def _key(value: object) -> object:
+    return value if isinstance(value, Hashable) else id(value)
+
+
+def _used(circuit: object, data: object) -> Iterator[str]:
+    """The settings of size and shape that have an effect on this circuit and data."""
+    if circuit in ANSATZES:
+        yield from ("qubits", "layers")
+        if circuit != "strongly-entangling":
+            yield "entangler"
+    if _is_synthetic(data):
+        yield "features"
+
+
+def _is_synthetic(data: object) -> bool:
+    from qertify.data.generators import SYNTHETIC
+
+    return isinstance(data, str) and data in SYNTHETIC
 
 
 def _measured(
@@ -275,28 +331,28 @@ def _measured(
 
 
 def _split(
-    seed: int,
-    regression: bool,
-    data: str | Path,
-    reading: _Reading,
-    rows: int | None,
-    features: int,
+    seed: int, regression: bool, data: Any, reading: _Reading, rows: int | None, features: int
 ) -> _Split:
     import pandas as pd
 
     from qertify.data.datasets import Dataset
-    from qertify.data.generators import SYNTHETIC, synthetic
+    from qertify.data.generators import synthetic
 
-    if data in SYNTHETIC:
+    name = "the table" if isinstance(data, pd.DataFrame) else data
+    if _is_synthetic(data):
         rows = rows or SYNTHETIC_TRAINING_ROWS
-        inputs, truth = synthetic(str(data), rows + SYNTHETIC_TEST_ROWS, seed, features)
+        inputs, truth = synthetic(data, rows + SYNTHETIC_TEST_ROWS, seed, features)
         X, y = pd.DataFrame(inputs), pd.Series(truth)
     else:
-        X, y = _read(data, _stamp(data), reading, regression)
+        if isinstance(data, pd.DataFrame):
+            X, y = _from_frame(data, reading)
+        else:
+            X, y = _read(data, _stamp(data), reading, regression)
+        _check_target(y, name, regression)
         rows = rows or round(TRAINING_SHARE * len(y))
     if rows >= len(y):
         raise InputError(
-            f"rows is {rows}, and {data} has {len(y)}. Use fewer, so that some are left to test on."
+            f"rows is {rows}, and {name} has {len(y)}. Use fewer, so that some are left to test on."
         )
     parts = np.split(np.random.default_rng([seed, 1]).permutation(len(y)), [rows])
     return _Split(*(Dataset(X.iloc[part], y.iloc[part]) for part in parts))
@@ -304,21 +360,35 @@ def _split(
 
 @functools.lru_cache(maxsize=8)
 def _read(data: str | Path, stamp: object, reading: _Reading, regression: bool) -> "Dataset":
-    from qertify.data.datasets import is_regression, load_dataset
+    from qertify.data.datasets import load_dataset
 
     if stamp is None:  # these describe a file, and a grid may set one beside the built-in tables
-        table = load_dataset(data)
-    elif reading.target is None:
-        raise InputError(
-            f'{data} needs the column to predict. Add target = "COLUMN" to the settings.'
-        )
-    else:
-        table = load_dataset(data, numeric_target=regression, **reading._asdict())
-    if not regression and is_regression(table.y):
-        raise InputError(f'The target of {data} is a quantity, not a class. Use task = "regress".')
-    if regression and table.y.dtype.kind not in "fiu":
-        raise InputError(f'The target of {data} is a class, not a quantity. Use task = "classify".')
-    return table
+        return load_dataset(data)
+    if reading.target is None:
+        raise InputError(f"{data} {_NEEDS_TARGET}")
+    return load_dataset(data, numeric_target=regression, **reading._asdict())
+
+
+def _from_frame(frame: Any, reading: _Reading) -> "Dataset":
+    from qertify.data.datasets import Dataset
+
+    if reading.target is None:
+        raise InputError(f"The table {_NEEDS_TARGET}")
+    frame = frame.rename(columns=str)
+    left_out = [reading.target, *reading.ignore]
+    check_names(left_out, frame.columns, "column")
+    if missing := frame[reading.target].isna().sum():
+        raise InputError(f"{reading.target} is empty in {missing:,} of the rows. Drop them first.")
+    return Dataset(frame.drop(columns=left_out), frame[reading.target])
+
+
+def _check_target(y: Any, name: object, regression: bool) -> None:
+    from qertify.data.datasets import is_regression
+
+    if not regression and is_regression(y):
+        raise InputError(f'The target of {name} is a quantity, not a class. Use task = "regress".')
+    if regression and y.dtype.kind not in "fiu":
+        raise InputError(f'The target of {name} is a class, not a quantity. Use task = "classify".')
 
 
 def _circuit(source: str | Path | Circuit, shape: _Shape) -> Circuit:
@@ -344,13 +414,6 @@ def _check_names_no_code(**names: str | None) -> None:
                 f"{setting} is {name!r}, but a study's settings never name code. Write a task"
                 " function for it."
             )
-
-
-def _check_environment(env: str) -> None:
-    from qertify.rl import default_circuit
-
-    _check_names_no_code(env=env)
-    default_circuit(env)
 
 
 @functools.lru_cache(maxsize=1024)  # one training serves every test size

@@ -3,8 +3,7 @@
 from matplotlib.figure import Figure
 
 from qertify.report.page import Page, Section, page
-from qertify.report.plots.style import COLOURS
-from qertify.report.plots.sweeps import is_numeric, means, scatter
+from qertify.report.plots.sweeps import axes_to_plot, means, plot_sweep, scatter
 from qertify.studies.experiments.experiment import OTHER_ENCODING
 from qertify.studies.experiments.quantities import cells_at
 from qertify.studies.experiments.reproduction import METHOD, Reproduction, Reproductions
@@ -12,28 +11,22 @@ from qertify.studies.results import SweepResult, describe
 
 _MOST_PLOTS = 12
 _MOST_ROWS = 2000
-_LOG_SPAN = 20
+_MOST_AXES = 2
 
 
 @page.register
 def sweep_page(result: SweepResult) -> Page:
-    table = result.text_rows()
-    cut = f" Only the first {_MOST_ROWS:,} rows are shown." if len(table) > _MOST_ROWS + 1 else ""
-    sections = [
-        Section(
-            "The table", f"Means over the seeds ± one standard error.{cut}", table[: _MOST_ROWS + 1]
-        )
-    ]
-    if result.cells:
-        sections.insert(0, _plots_section(result))
-    if result.failures:
-        failures = [
-            (describe(one.settings), one.seed, one.error) for one in result.failures[:_MOST_ROWS]
-        ]
-        sections.append(
-            Section("Cells that failed", table=[("settings", "seed", "error"), *failures])
-        )
-    if settings := [(name, value) for name, value in result.settings.items() if value is not None]:
+    sections = []
+    for x in axes_to_plot(result)[:_MOST_AXES] if result.cells else ():
+        figures = [plot_sweep(result, metric, x) for metric in result.metrics[:_MOST_PLOTS]]
+        sections.append(Section(f"Against {x}", figures=figures))
+    table = result.text_rows()[: _MOST_ROWS + 1]
+    cut = f" Only the first {_MOST_ROWS:,} rows are shown." if len(result.rows) > _MOST_ROWS else ""
+    sections.append(Section("The table", f"{result.legend()}.{cut}", table))
+    if failures := [(describe(one.settings), one.seed, one.error) for one in result.failures]:
+        header = ("settings", "seed", "error")
+        sections.append(Section("Cells that failed", table=[header, *failures[:_MOST_ROWS]]))
+    if settings := [item for item in result.settings.items() if item[1] not in (None, "()")]:
         sections.append(Section("Settings of every cell", table=[("setting", "value"), *settings]))
     return Page(result.name, result.summary(), sections, result.seed)
 
@@ -94,25 +87,3 @@ def _findings(result: Reproduction, prefix: str, figures: list[Figure]) -> list[
         rows = [(one.quantity, one.paper, str(one.estimate)) for one in result.statistics]
         sections.append(Section(f"{prefix}Statistics", table=[header, *rows]))
     return sections
-
-
-def _plots_section(result: SweepResult) -> Section:
-    """Plot along the numeric setting with most values.
-
-    As many others as fit give the colours, and the rest are averaged.
-    """
-    cells = result.cell_table
-    counts = {axis: cells[axis].nunique(dropna=False) for axis in result.axes}
-    numeric = {axis for axis in counts if is_numeric(cells[axis])}
-    x = max(counts, key=lambda axis: (counts[axis] > 1, axis in numeric, counts[axis]))
-    by: list[str] = []
-    pooled: list[str] = []
-    for axis in (axis for axis in counts if axis != x and counts[axis] > 1):
-        (by if len(cells[[*by, axis]].drop_duplicates()) <= len(COLOURS) else pooled).append(axis)
-    cells = cells.assign(**{axis: cells[axis].map(str) for axis in counts if axis not in numeric})
-    log_x = x in numeric and cells[x].max() >= _LOG_SPAN * cells[x].min() > 0
-    figures = [
-        means(cells, x, [metric], by, log_x=log_x) for metric in result.metrics[:_MOST_PLOTS]
-    ]
-    note = f" Each point is averaged over {', '.join(pooled)}." if pooled else ""
-    return Section("Plots", f"Bars are one standard error.{note}", figures=figures)
