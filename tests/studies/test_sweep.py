@@ -1,6 +1,6 @@
+import contextlib
 import functools
 import importlib
-import contextlib
 import json
 import math
 import os

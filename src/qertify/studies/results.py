@@ -119,7 +119,7 @@ class SweepResult(Result):
             >>> print(qt.sweep(study, workers=1).with_intervals().to_markdown(), end="")
             | size | seeds | area |
             | --- | ---: | ---: |
-            | 1 | 3 | 1.00 [-1.48, 3.48] |
+            | 1 | 3 | 1.0 [-1.5, 3.5] |
         """
         ends = {f"{name}_{end}" for name in self.metrics for end in ("low", "high")}
         if taken := sorted(ends & {*self.axes, *self.metrics}):

@@ -10,6 +10,7 @@ Rows = Sequence[Sequence[str]]
 """A header, and then the body."""
 
 _ROUNDING = 1e-9
+_LARGEST = 1e290
 _MOST_DIGITS = 7
 _IN_LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
@@ -32,10 +33,10 @@ def label_text(label: object) -> str:
 
 
 def mean_text(mean: float | None, error: float | None, ends: Sequence[float] = ()) -> str:
-    """Write ``mean ± error``, or ``mean [low, high]``, down to the error's second digit."""
-    if mean is None or error is None or not _ROUNDING * abs(mean) < error < math.inf:
+    """Write ``mean ± error``, or ``mean [low, high]``, down to the spread's second digit."""
+    if mean is None or error is None or not _ROUNDING * abs(mean) < error < _LARGEST:
         return cell_text(mean)
-    decimals = 1 - math.floor(math.log10(error))
+    decimals = 1 - math.floor(math.log10(ends[1] - mean if ends else error))
 
     def rounded(value: float) -> str:
         if abs(decimals) < _MOST_DIGITS:

@@ -6,8 +6,10 @@ from typing import Any
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from qertify.base.checks import check_names
 from qertify.errors import InputError
@@ -19,6 +21,7 @@ _LINES = ("-", "--", ":", "-.")
 _MOST_TICKS = 16
 _MOST_LINES = 12
 _LOG_SPAN = 20
+_NUDGE_INCHES = 0.05
 
 
 def plot_sweep(
@@ -101,16 +104,15 @@ def means(
     figure, axes = new_axes(3.0)
     values = list(dict.fromkeys(cells[x]))
     numeric = _is_numeric(cells[x])
+    places = {value: value if numeric else at for at, value in enumerate(values)}
     groups = list(_groups(cells, by))
     colours = _colours(len(groups) if by else len(metrics))
     for number, (where, group) in enumerate(groups):
         for kind, metric in enumerate(metrics):
             series = number if by else kind
-            shift = 0.1 * (series - (len(colours) - 1) / 2)
-            places = {value: value if numeric else at + shift for at, value in enumerate(values)}
             found = _over_seeds(group, x, metric)
             names = [*map(label_text, where.values()), *([metric] if len(metrics) > 1 else [])]
-            axes.errorbar(
+            drawn = axes.errorbar(
                 found.index.map(places),
                 found["mean"],
                 found["sem"] * (errors_in_interval(found["count"]) if intervals else 1),
@@ -121,6 +123,7 @@ def means(
                 markersize=4,
                 capsize=2,
             )
+            _nudge(axes, drawn.get_children(), series - (len(colours) - 1) / 2)
             if paper is not None and {x, metric, *by} <= set(paper.columns):
                 theirs = paper[(paper[list(by)] == pd.Series(where)).all(axis=1)]
                 _mark(axes, theirs[x].map(places), theirs[metric], colours[series])
@@ -172,6 +175,13 @@ def _colours(count: int) -> Sequence[Any]:
     if count <= len(COLOURS):
         return COLOURS[:count]
     return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count)))
+
+
+def _nudge(axes: Axes, artists: Sequence[Artist], steps: float) -> None:
+    """Move a series a little to one side, so that its bars do not hide another's."""
+    offset = ScaledTranslation(steps * _NUDGE_INCHES, 0, axes.figure.dpi_scale_trans)
+    for artist in artists:
+        artist.set_transform(axes.transData + offset)
 
 
 def _mark(axes: Axes, places: "pd.Series[Any]", figures: "pd.Series[Any]", colour: Any) -> None:
