@@ -182,6 +182,45 @@ def test_outputs_that_are_not_what_they_are_said_to_be_are_refused():
         qt.analyze(qt.QuantumClassifier(steps=1).fit(X, X[:, 0] > 0), X, outputs="logits")
 
 
+def test_pennylanes_own_layer_is_analysed_without_being_run(monkeypatch):
+    ours, theirs = network(), network(layer=qml.qnn.TorchLayer)
+    theirs.load_state_dict(ours.state_dict())
+    monkeypatch.setattr(qml.qnn.TorchLayer, "__call__", None)
+    found = qt.analyze(theirs, X[:5])
+    assert found.fisher_eigenvalues == pytest.approx(qt.analyze(ours, X[:5]).fisher_eigenvalues)
+    assert type(theirs[2]) is qml.qnn.TorchLayer and np.isnan(found.displacement)
+
+
+def test_a_function_gets_its_rows_in_the_dtype_of_the_tensors():
+    matrix, rows = torch.tensor([1.0, -2.0, 0.5]), torch.tensor(X).float()
+    y = (rows @ matrix > 0).long()
+    closed = qt.certify_fitted(lambda x: matrix @ x, rows, y, outputs="logits")
+    assert closed.empirical_risk == 0 and "weights" not in closed.predictor
+    weights = {"order": torch.arange(3), "w": matrix}
+    given = qt.certify_fitted(
+        lambda order, w, x: w @ x[order], X, y, weights=weights, outputs="logits"
+    )
+    assert given.empirical_risk == 0
+
+
+def test_several_values_for_each_row():
+    model = nn.Sequential(nn.Linear(3, 2), nn.Tanh()).double()
+    y = model(torch.tensor(X)).detach().numpy() + np.array([0.1, -0.1])
+    certificate = qt.certify_fitted(model, X, y, target_range=(-2, 2))
+    assert certificate.empirical_risk == pytest.approx(0.1)
+    with pytest.raises(qt.InputError, match="2 values for each row, and y has 1"):
+        qt.certify_fitted(model, X, y[:, 0], target_range=(-2, 2))
+
+
+def test_probabilities_are_scored_as_their_logits_are():
+    logits = nn.Linear(3, 1).double()
+    y = X[:, 0] > 0
+    found = qt.certify_fitted(nn.Sequential(logits, nn.Sigmoid()), X, y, outputs="probabilities")
+    assert found.model.decision_function(X) == pytest.approx(
+        logits(torch.tensor(X)).detach().numpy()
+    )
+
+
 def test_torch_and_pennylane_stay_optional():
     program = (
         "import sys, qertify as qt; qt.analyze, qt.certify_fitted, qt.save;"

@@ -183,6 +183,19 @@ def test_what_is_traced_and_what_is_not(name):
         assert_agree(layers, inputs, "traced once" if name in TRACED else "call by call")
 
 
+def test_a_qnode_that_wraps_an_exported_circuit_is_traced():
+    exported = qt.to_pennylane(qt.hardware_efficient(3, 2, readouts=["Z0", "X1"]))
+
+    def circuit(inputs, weights):
+        if not isinstance(SCALE, float):
+            raise TypeError("The scale must be a number.")
+        return list(exported.func(weights, inputs))
+
+    layers = on_both(circuit, {"weights": 12})
+    for inputs in (rows(3), rows(4, 3)):
+        assert_agree(layers, inputs, "traced once")
+
+
 def test_each_batch_size_is_checked():
     layers = on_both(loop(lambda x, k: x[..., k] * (2 if len(x) == 7 else 1)))
     assert_agree(layers, rows(4, 3), "traced once")

@@ -58,7 +58,10 @@ def state(
     """The state vector, global phase included. The readouts play no part.
 
     Args:
-        circuit, weights, inputs, engine: As in ``expectation``, and differentiable as it is.
+        circuit: The circuit.
+        weights: As in ``expectation``, and differentiable as there.
+        inputs: As in ``expectation``, and differentiable as there.
+        engine: As in ``expectation``.
 
     Returns:
         (batch, 2^qubits) amplitudes. Qubit 0 is the top bit of an index.
@@ -80,7 +83,10 @@ def probabilities(
     """The probability of each bit string when every qubit is measured.
 
     Args:
-        circuit, weights, inputs, engine: As in ``expectation``, and differentiable as it is.
+        circuit: The circuit.
+        weights: As in ``expectation``, and differentiable as there.
+        inputs: As in ``expectation``, and differentiable as there.
+        engine: As in ``expectation``.
 
     Returns:
         (batch, 2^qubits). Qubit 0 is the top bit of an index.

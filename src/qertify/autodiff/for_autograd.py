@@ -11,7 +11,7 @@ from autograd.builtins import tuple as boxed_tuple
 from autograd.extend import defjvp_argnums, defvjp_argnums, primitive
 from autograd.tracer import getval, isbox
 
-from qertify.autodiff.frameworks import Array, Framework
+from qertify.autodiff.frameworks import NOT_REAL, Array, Framework
 from qertify.autodiff.function import CircuitFunction
 from qertify.autodiff.shifted import shifted_jvp, shifted_vjp
 from qertify.base.arrays import as_floats
@@ -25,7 +25,7 @@ class Autograd(Framework):
         traced = [value for value in values if isbox(value)]
         dtype = np.result_type(*(np.asarray(getval(value)) for value in traced))
         if dtype.kind == "c":
-            raise InputError("Weights and inputs must be real numbers, but these are complex.")
+            raise InputError(NOT_REAL)
         return [_converted(value, dtype) for value in values]
 
     def widest(self, value: Any) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from qertify.autodiff.frameworks import Array, Framework
+from qertify.autodiff.frameworks import NOT_REAL, Array, Framework
 from qertify.autodiff.function import CircuitFunction
 from qertify.autodiff.shifted import shifted_jvp, shifted_vjp
 from qertify.base.arrays import FloatArray, as_floats
@@ -32,7 +32,7 @@ class JAX(Framework):
     def real_arrays(self, values: Sequence[Any]) -> list[Array]:
         dtype = jnp.result_type(float, *(value for value in values if isinstance(value, jax.Array)))
         if jnp.issubdtype(dtype, jnp.complexfloating):
-            raise InputError("Weights and inputs must be real numbers, but these are complex.")
+            raise InputError(NOT_REAL)
         return [
             jnp.asarray(one if isinstance(one, jax.Array) else as_floats(one, "An argument"), dtype)
             for one in values

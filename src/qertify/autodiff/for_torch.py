@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 
-from qertify.autodiff.frameworks import Array, Framework
+from qertify.autodiff.frameworks import NOT_REAL, Array, Framework
 from qertify.autodiff.function import CircuitFunction
 from qertify.autodiff.shifted import shifted_jvp, shifted_vjp
 from qertify.base.arrays import FloatArray, as_floats
@@ -25,14 +25,14 @@ class Torch(Framework):
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
         dtype = functools.reduce(torch.promote_types, {tensor.dtype for tensor in tensors})
         if dtype.is_complex:
-            raise InputError("Weights and inputs must be real numbers, but these are complex.")
+            raise InputError(NOT_REAL)
         if not dtype.is_floating_point:
             dtype = torch.get_default_dtype()
         return [_converted(value, dtype, tensors[0].device) for value in values]
 
     def widest(self, value: Any) -> Array:
         if isinstance(value, torch.Tensor) and value.is_complex():
-            raise InputError("Weights and inputs must be real numbers, but these are complex.")
+            raise InputError(NOT_REAL)
         return _converted(value, torch.float64, getattr(value, "device", "cpu"))
 
     def vector(self, numbers: Sequence[Array]) -> Array:

@@ -13,6 +13,7 @@ from qertify.base.imports import load_module
 from qertify.errors import InputError
 
 Array = Any
+NOT_REAL = "Weights and inputs must be real numbers, but these are complex."
 _ARRAY_TYPES = {"torch": "Tensor", "jax": "Array", "autograd.tracer": "Box"}
 
 

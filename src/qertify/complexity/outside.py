@@ -1,4 +1,4 @@
-"""The Fisher spectrum of the circuits in a Torch model or a QNode."""
+"""The Fisher spectrum of the circuits in a Torch model, a QNode or a Qiskit network."""
 
 from typing import Any
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from qertify.circuits import Angle, Channel, Circuit, Gate, Input, PauliSum, Probability, Readout
 from qertify.circuits.circuit import check_size
-from qertify.interop.refusals import check_condition_size, check_operations
+from qertify.interop.refusals import check_condition_size, check_operations, unsupported
 from qertify.interop.unitaries import Unitary, state_preparation, total
 
 
@@ -19,13 +19,13 @@ class Assembly:
         check_size(qubits, 0)
         self.qubits = qubits
         self.gates: list[Gate | Channel] = []
-        self.amplitude_qubits: tuple[int, ...] = ()
+        self._amplitude_qubits: tuple[int, ...] = ()
         self._phases: list[Angle] = []
         self._last_gate: dict[int, int] = {}
         self._measurements: dict[int, int] = {}
         """The spare qubit of each copying gate, by the gate's position."""
 
-    def is_fresh(self, qubits: Iterable[int]) -> bool:
+    def _is_fresh(self, qubits: Iterable[int]) -> bool:
         """Whether the qubits are still in |0>, untouched."""
         return not any(qubit in self._last_gate for qubit in qubits)
 
@@ -52,13 +52,25 @@ class Assembly:
 
     def reset(self, qubit: int) -> None:
         """Measure the qubit, and flip it where it was 1."""
-        if not self.is_fresh([qubit]):
+        if not self._is_fresh([qubit]):
             self.add(Unitary((Gate("cnot", (self.measure(qubit), qubit)),)))
 
-    def load_inputs(self, qubits: Sequence[int]) -> None:
-        """Start fresh qubits, most significant first, with all the inputs as their amplitudes."""
-        self.amplitude_qubits = tuple(qubits)
-        self._last_gate.update(dict.fromkeys(qubits, -1))
+    def load(
+        self, amplitudes: Sequence[Angle], qubits: Sequence[int], is_all_inputs: bool
+    ) -> Unitary | None:
+        """Start the qubits, most significant first, in these amplitudes. Returns any gates used.
+
+        Amplitudes that are all the inputs, in order and padded with zeros, need no gates.
+        """
+        if not self._is_fresh(qubits):
+            raise unsupported("loading amplitudes after other gates", "load them first")
+        if is_all_inputs and not self._amplitude_qubits:
+            self._amplitude_qubits = tuple(qubits)
+            self._last_gate.update(dict.fromkeys(qubits, -1))
+            return None
+        unitary = state_preparation(amplitudes, qubits)
+        self.add(unitary)
+        return unitary
 
     @property
     def spares(self) -> int:
@@ -74,7 +86,7 @@ class Assembly:
         """The circuit, with ``weights`` as names and starting values."""
         gates, spares = self._without_needless_copies(readouts)
         inputs = tuple(inputs)
-        held = self.amplitude_qubits
+        held = self._amplitude_qubits
         if held and Channel in map(type, gates):  # a mixed state starts from |0...0>
             gates = [*state_preparation(list(map(Input, inputs)), held).gates, *gates]
             held = ()

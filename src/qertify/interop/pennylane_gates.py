@@ -1,7 +1,6 @@
 """PennyLane's operations as gates."""
 
 import itertools
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,10 +12,10 @@ from qertify.errors import InputError
 from qertify.interop.pennylane_readouts import MAX_MATRIX_WIRES, pauli_terms
 from qertify.interop.pennylane_tracing import Imaginary, angle_of, is_traced
 from qertify.interop.refusals import OperationCount, unsupported
-from qertify.interop.unitaries import Unitary, bits_are, in_turn, rotation
+from qertify.interop.unitaries import Unitary, bit_flips, bits_are, in_turn, rotation
 
 _NAMES = {kind.pennylane: name for name, kind in GATES.items()} | {"U1": "phase"}
-_WITHOUT_EFFECT = ("Barrier", "Identity", "Snapshot", "WireCut")
+WITHOUT_EFFECT = ("Barrier", "Identity", "Snapshot", "WireCut")
 _ROTATIONS = ("PauliRot", "MultiRZ")
 
 
@@ -68,7 +67,7 @@ class PennyLaneTranslator:
         kinds = self._qml.ops
         if operation.name in _NAMES:
             return self._table_gate
-        if operation.name in _WITHOUT_EFFECT:
+        if operation.name in WITHOUT_EFFECT:
             return lambda _: Unitary()
         if operation.name == "GlobalPhase":
             return lambda phase: Unitary(phase=-angle_of(phase.data[0]))
@@ -101,15 +100,12 @@ class PennyLaneTranslator:
         return self.unitary(operation.base).controlled(condition)
 
     def _bits(self, operation: Any) -> Unitary:
-        """X to the power of each bit."""
-        flips = []
-        for qubit, value in zip(self.qubits(operation.wires), operation.traced_bits, strict=True):
-            bit = angle_of(value)
+        bits = list(map(angle_of, operation.traced_bits))
+        for bit in bits:
             if not all(isinstance(symbol, Input) for symbol in bit.symbols):
                 raise unsupported(f"the bit {bit}, which depends on a weight,", "use an input")
             self.bits.update(symbol.name for symbol in bit.symbols)
-            flips.append(Unitary((Gate("rx", (qubit,), (math.pi * bit,)),), math.pi / 2 * bit))
-        return in_turn(flips)
+        return bit_flips(bits, self.qubits(operation.wires))
 
     def _exponential(self, operation: Any) -> Unitary:
         terms = pauli_terms(operation.base)

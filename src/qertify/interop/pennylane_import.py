@@ -29,12 +29,11 @@ from qertify.interop.checking import (
     warn_unchecked,
 )
 from qertify.interop.pennylane_channels import channels_of_operation, is_channel
-from qertify.interop.pennylane_gates import PennyLaneTranslator, traced_amplitudes
+from qertify.interop.pennylane_gates import WITHOUT_EFFECT, PennyLaneTranslator, traced_amplitudes
 from qertify.interop.pennylane_readouts import readouts_of
 from qertify.interop.pennylane_source import Arguments, QuantumFunction, evolve
 from qertify.interop.pennylane_tracing import Traced, traced
 from qertify.interop.refusals import located, unsupported
-from qertify.interop.unitaries import state_preparation
 
 _ADVICE = "The function must apply the same gates at every call, with angles that are arithmetic."
 _TRACING_ADVICE = (
@@ -48,12 +47,19 @@ def from_pennylane(
 ) -> Circuit:
     """Import a QNode or a quantum function, and check the import against PennyLane's own.
 
-    The QNode's own device is never run. Each of the three dicts is keyed by the names of the
-    function's arguments.
+    Each of the three dicts is keyed by the names of the function's arguments. The QNode's own
+    device is never run, and its shots are ignored. Its ``readout_prob`` and any channels are kept.
+
+    An angle may use arithmetic, ``abs``, and ``sin cos tan arcsin arccos arctan tanh exp log sqrt``
+    from NumPy, ``qml.math``, JAX, Torch or ``math``. Methods that only tensors have, such as
+    ``.view``, cannot be followed. ``BasisEmbedding`` becomes RX(pi x), which is the same on bits,
+    so fit it with ``preprocess=False``. Wires that are all whole numbers keep their numbers, and
+    other names are numbered in the device's order and kept in ``wire_labels``.
 
     Args:
-        qnode: Must return ``expval`` or ``probs``, one or several. Its transforms are applied. A
-            ``TorchLayer`` brings its own ``weights``.
+        qnode: Must return ``expval`` or ``probs`` of up to 12 wires, one or several. A matrix
+            observable has at most 6 wires. Its transforms are applied. A ``TorchLayer`` brings its
+            own ``weights``.
         weights: An example of each trained argument: a number, an array, or dicts and lists of
             those. It gives the shapes, and the values near which training starts.
             ``shaped_weights`` gives trained weights back so.
@@ -90,7 +96,7 @@ def from_pennylane(
     return importer.with_readout_errors(starts)
 
 
-def numbered(wires: Sequence[Any]) -> tuple[dict[Any, int], list[str | int]]:
+def _numbered(wires: Sequence[Any]) -> tuple[dict[Any, int], list[str | int]]:
     """The qubit of each wire, and the qubits' labels. Whole numbers stay, and need no labels."""
     if all(isinstance(wire, numbers.Integral) and int(wire) >= 0 for wire in wires):
         return {wire: int(wire) for wire in wires}, []
@@ -107,7 +113,7 @@ class _Importer:
         self._tape = tape
         self._inputs = inputs
         self._wires = source.wires(tape)
-        self._qubit_of, self._labels = numbered(self._wires)
+        self._qubit_of, self._labels = _numbered(self._wires)
         self._translator = PennyLaneTranslator(self._qubit_of)
         self._assembly = Assembly(max(self._qubit_of.values(), default=-1) + 1)
         self._spare_of_measurement: dict[Any, int] = {}
@@ -215,10 +221,9 @@ class _Importer:
         if condition:
             unitary = unitary.controlled(condition)
         self._assembly.add(unitary)
-        is_idle = operation.name in ("Barrier", "Identity", "Snapshot", "WireCut")
-        if operation.name == "GlobalPhase":
-            qubits = ()
-        return None if is_idle else Translation(unitary, qubits, condition)
+        if operation.name in WITHOUT_EFFECT:
+            return None
+        return Translation(unitary, () if operation.name == "GlobalPhase" else qubits, condition)
 
     def _measure(self, measurement: Any, tests: Sequence[Any]) -> None:
         if measurement.postselect is not None or tests:
@@ -240,15 +245,9 @@ class _Importer:
     def _load_amplitudes(
         self, amplitudes: list[Angle], qubits: tuple[int, ...]
     ) -> Translation | None:
-        if not self._assembly.is_fresh(qubits):
-            raise unsupported("loading amplitudes after other gates", "load them first")
         self._loads.append(amplitudes)
-        if not self._assembly.amplitude_qubits and self._are_all_the_inputs(amplitudes):
-            self._assembly.load_inputs(qubits)
-            return None
-        unitary = state_preparation(amplitudes, qubits)
-        self._assembly.add(unitary)
-        return Translation(unitary, qubits, is_preparation=True)
+        unitary = self._assembly.load(amplitudes, qubits, self._are_all_the_inputs(amplitudes))
+        return unitary and Translation(unitary, qubits, is_preparation=True)
 
     def _are_all_the_inputs(self, amplitudes: list[Angle]) -> bool:
         """Whether they are the inputs in order, padded with zeros, and perhaps scaled."""

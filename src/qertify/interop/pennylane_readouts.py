@@ -24,7 +24,7 @@ def readouts_of(
     if measurement.mv is None and isinstance(measurement, kinds.ProbabilityMP):
         return _probabilities(measurement, qubit_of, all_wires)
     if measurement.mv is None and isinstance(measurement, kinds.ExpectationMP):
-        return [readout_of(measurement.obs, qubit_of)]
+        return [_readout_of(measurement.obs, qubit_of)]
     raise unsupported("this measurement", "return `expval` of an observable, or `probs` of wires")
 
 
@@ -39,10 +39,15 @@ def _probabilities(
             f"`probs` of {len(qubits)} wires is past the limit of {MAX_PROBS_WIRES}; name fewer"
             " wires"
         )
+    return bit_strings(qubits)
+
+
+def bit_strings(qubits: tuple[int, ...]) -> list[Readout]:
+    """The probability of each, in the order of ``qml.probs``."""
     return [Probability(qubits, (outcome,)) for outcome in range(2 ** len(qubits))]
 
 
-def readout_of(observable: Any, qubit_of: Mapping[Any, int]) -> Readout:
+def _readout_of(observable: Any, qubit_of: Mapping[Any, int]) -> Readout:
     """The readout whose value is the observable's expectation."""
     qml = require("pennylane", "pennylane")
     if any(map(is_traced, observable.data)):
@@ -50,15 +55,19 @@ def readout_of(observable: Any, qubit_of: Mapping[Any, int]) -> Readout:
         raise unsupported(what, "pass those arguments in `static`")
     if isinstance(observable, qml.ops.qubit.observables.BasisStateProjector):
         return bits_are([qubit_of[wire] for wire in observable.wires], observable.data[0])
-    terms = []
-    for word, value in pauli_terms(observable).items():
-        coefficient = complex(value)
-        if abs(coefficient.imag) > 1e-12:
-            raise InputError("the observable is not Hermitian")
-        string = sorted((qubit_of[wire], letter) for wire, letter in word.items())
-        if coefficient:
-            terms.append((coefficient.real, tuple(string)))
-    return PauliSum(tuple(terms))
+    terms = {word: complex(value) for word, value in pauli_terms(observable).items()}
+    if any(abs(value.imag) > 1e-12 for value in terms.values()):
+        raise InputError("the observable is not Hermitian")
+    return pauli_sum_of({word: value for word, value in terms.items() if value}, qubit_of)
+
+
+def pauli_sum_of(terms: Mapping[Any, Any], qubit_of: Mapping[Any, int]) -> PauliSum:
+    """The readout for Pauli words with real coefficients."""
+
+    def string(word: Any) -> tuple[tuple[int, str], ...]:
+        return tuple(sorted((qubit_of[wire], letter) for wire, letter in word.items()))
+
+    return PauliSum(tuple((complex(value).real, string(word)) for word, value in terms.items()))
 
 
 def pauli_terms(operator: Any) -> Any:

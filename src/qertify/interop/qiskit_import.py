@@ -24,6 +24,7 @@ from qertify.interop.checking import (
 from qertify.interop.qiskit_angles import angle_of
 from qertify.interop.qiskit_channels import channels_of_error, is_noise
 from qertify.interop.qiskit_gates import QiskitTranslator
+from qertify.interop.qiskit_networks import Network, network_in
 from qertify.interop.qiskit_readouts import as_several, observable_of, physical_readout
 from qertify.interop.qiskit_steps import (
     Step,
@@ -34,7 +35,6 @@ from qertify.interop.qiskit_steps import (
     steps_of,
 )
 from qertify.interop.refusals import unsupported
-from qertify.interop.unitaries import state_preparation
 
 _ADVICE = "If Qiskit only approximates one of its gates, import circuit.decompose()."
 
@@ -53,20 +53,26 @@ class Source(NamedTuple):
 
 
 def from_qiskit(
-    source: Any, inputs: Any = (), readouts: Any = "Z0", *, train_angles: bool = False
+    source: Any, inputs: Any = None, readouts: Any = None, *, train_angles: bool = False
 ) -> Circuit:
-    """Import a ``QuantumCircuit``, and check the import against Qiskit at random points.
+    """Import a ``QuantumCircuit`` or a network, and check the import against Qiskit.
+
+    Gates outside qertify's table are decomposed by Qiskit, and Aer's errors become channels. The
+    qubits of a transpiled circuit get back the numbers that they had before, and the device's idle
+    qubits are left out.
 
     Args:
-        source: The circuit. Gates outside qertify's table are decomposed by Qiskit, and Aer's
-            errors become channels. The qubits of a transpiled circuit get back the numbers that
-            they had before.
+        source: A ``QuantumCircuit``. Its weights are the parameters that are not inputs, in natural
+            order of name, so ``w_2`` comes before ``w_10``. Or an ``EstimatorQNN``, a
+            ``SamplerQNN``, or a model that holds one, such as a ``VQC``. That brings its own inputs
+            and readouts, and its weights keep their order. Its primitive is never run.
         inputs: The parameters that a row of data supplies, in the order of its columns:
             ``Parameter`` objects, a ``ParameterVector``, or names. ``"x"`` stands for ``x[0]``,
-            ``x[1]``, ... The other parameters are the weights, in natural order of name, so ``w_2``
-            comes before ``w_10``.
+            ``x[1]`` and so on, or for ``x0``, ``x1`` and so on.
         readouts: One or several of: text such as ``"0.5*X1 Z2"``, a Qiskit label such as ``"IIZ"``,
-            a ``SparsePauliOp``, a probability. For ``VQC``'s rule, see ``bit_string_classes``.
+            a ``SparsePauliOp``, a ``probability``. The default is ``"Z0"``. For ``VQC``'s rule, see
+            ``bit_string_classes``. Of a transpiled circuit they name the original qubits, except
+            that an operator as wide as the device is taken to have been through ``apply_layout``.
         train_angles: Turn each numeric angle into a weight ``angle[k]`` that starts at the angle's
             value.
 
@@ -80,17 +86,28 @@ def from_qiskit(
         >>> qt.from_qiskit(source, inputs="x", readouts="ZZ").input_names
         ('x[0]', 'x[1]')
     """
-    if not isinstance(source, require("qiskit", "qiskit").QuantumCircuit):
-        raise InputError(f"from_qiskit takes a Qiskit QuantumCircuit, not {type(source).__name__}.")
-    counters = set(loop_parameters(source))
-    names = [parameter.name for parameter in source.parameters if parameter not in counters]
+    network = network_in(source) or _as_network(source)
+    circuit = network.circuit
     flat = Source(
-        qubits=source.num_qubits,
-        steps=steps_of(source),
-        parameters=sorted(names, key=natural_order),
-        final_places=source.layout.final_index_layout() if source.layout else (),
+        qubits=circuit.num_qubits,
+        steps=steps_of(circuit),
+        parameters=network.inputs + network.weights,
+        final_places=circuit.layout.final_index_layout() if circuit.layout else (),
     )
+    inputs = network.inputs if inputs is None else inputs
+    readouts = network.readouts if readouts is None else readouts
     return import_source(flat, inputs, readouts, train_angles=train_angles)
+
+
+def _as_network(circuit: Any) -> Network:
+    if not isinstance(circuit, require("qiskit", "qiskit").QuantumCircuit):
+        raise InputError(
+            "from_qiskit takes a Qiskit QuantumCircuit, EstimatorQNN or SamplerQNN, not"
+            f" {type(circuit).__name__}."
+        )
+    counters = set(loop_parameters(circuit))
+    names = [parameter.name for parameter in circuit.parameters if parameter not in counters]
+    return Network(circuit, inputs=[], weights=sorted(names, key=natural_order), readouts=["Z0"])
 
 
 def import_source(
@@ -222,14 +239,10 @@ class _Importer:
         return outcomes_where(spares.values(), holds) if spares else holds({})
 
     def _load_amplitudes(self, step: Step, qubits: tuple[int, ...]) -> Translation | None:
-        if step.conditions or not self._assembly.is_fresh(qubits):
-            raise unsupported("loading amplitudes after other gates", "load them first")
+        if step.conditions:
+            raise unsupported("loading amplitudes under an `if`", "load them first")
         amplitudes = [angle_of(value, self._translator.symbols) for value in step.operation.params]
         padding = [ZERO] * (len(amplitudes) - len(self._inputs))
         is_all_inputs = amplitudes == [*map(Input, self._inputs), *padding]
-        if is_all_inputs and not self._assembly.amplitude_qubits:
-            self._assembly.load_inputs(qubits[::-1])
-            return None
-        unitary = state_preparation(amplitudes, qubits[::-1])
-        self._assembly.add(unitary)
-        return Translation(unitary, qubits, is_preparation=True)
+        unitary = self._assembly.load(amplitudes, qubits[::-1], is_all_inputs)
+        return unitary and Translation(unitary, qubits, is_preparation=True)

@@ -20,7 +20,8 @@ def bit_string_classes(
     """One readout for each class, by the rule of Qiskit's ``VQC`` and ``SamplerQNN``.
 
     Args:
-        qubits: How many are measured. Their bits make a number, with qubit 0 least significant.
+        qubits: How many are measured, up to 16. Their bits make a number, with qubit 0 least
+            significant.
         classes: How many there are.
         interpret: From that number to its class. The default is ``number % classes``.
 
@@ -36,18 +37,16 @@ def bit_string_classes(
     if classes < 2:
         raise InputError(f"classes must be 2 or more, not {classes}.")
     rule = interpret or (lambda number: number % classes)
-    labels = np.array([rule(number) for number in range(2**qubits)])
-    if set(labels.ravel().tolist()) != set(range(classes)):
+    labels = np.ravel([rule(number) for number in range(2**qubits)])
+    found, counts = np.unique(labels, return_counts=True)
+    if len(labels) != 2**qubits or found.tolist() != list(range(classes)):
         raise InputError(
-            f"The bit strings of {qubits} qubits fall into the classes"
-            f" {np.unique(labels).tolist()[:12]}, which must be 0 to {classes - 1}. Change the"
-            " rule, or the number of classes."
+            f"The bit strings of {qubits} qubits fall into the classes {found.tolist()[:12]}, which"
+            f" must be 0 to {classes - 1}. Change the rule, or the number of classes."
         )
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(counts)[:-1])
     order = tuple(reversed(range(qubits)))
-    return [
-        Probability(order, tuple(np.flatnonzero(labels == label).tolist()))
-        for label in range(classes)
-    ]
+    return [Probability(order, tuple(numbers.tolist())) for numbers in members]
 
 
 def qiskit_observables(circuit: Circuit) -> list[Any]:

@@ -78,6 +78,13 @@ def rotation(string: Letters, angle: Angle) -> Unitary:
     return Unitary((pauli_rotation(string, angle),))
 
 
+def bit_flips(bits: Sequence[Angle], qubits: Sequence[int]) -> Unitary:
+    """X to the power of each bit, so that all bit strings share one circuit."""
+    turns = [math.pi * bit for bit in bits]
+    gates = [Gate("rx", (qubit,), (turn,)) for qubit, turn in zip(qubits, turns, strict=True)]
+    return Unitary(tuple(gates), total(turns) / 2)
+
+
 def rotations_of(gate: Gate) -> Iterator[tuple[Letters, Angle]]:
     """The Pauli rotations whose product, with ``gate.kind.phase``, is the gate."""
     for letters, angle in gate.kind.factors(*gate.angles):

@@ -11,14 +11,15 @@ from qertify.errors import InputError
 from qertify.models.circuit_model import CircuitModel
 from qertify.models.heads import Head
 from qertify.models.predictor import Predictor, is_a
-from qertify.models.programs import FunctionProgram, TorchProgram
+from qertify.models.programs import FunctionProgram, QiskitProgram, TorchProgram
 from qertify.models.readings import reading_of
 
 _EXAMPLE_ROWS = 4
+_ALGORITHMS = "qiskit_machine_learning.algorithms"
 
 
 class OutsidePredictor(Predictor):
-    """What a certificate of a Torch module or a QNode covers. ``predict`` gives its answers."""
+    """What a certificate of a Torch, PennyLane or Qiskit model covers. ``predict`` answers."""
 
     def __init__(
         self,
@@ -62,13 +63,22 @@ class OutsidePredictor(Predictor):
         outputs = self.outputs(X)
         if self.classifies:
             return np.asarray(self.classes_[self.reading.chosen(outputs)])
-        if self.width > 1:
-            raise InputError(f"The model gives {self.width} values for each row, and y has one.")
-        return outputs[:, 0]
+        return outputs if self.width > 1 else outputs[:, 0]
+
+    def decision_function(self, X: Any) -> FloatArray:
+        """The outputs, with probabilities turned into logits."""
+        outputs = self.outputs(X)
+        return self.reading.as_logits(outputs)[0] if self.reading.span == (0, 1) else outputs
 
     def check_labels(self, labels: NDArray[Any]) -> None:
-        """Refuse labels that it can never give, which mean that they are coded in another way."""
-        known = self.classes_.tolist() if self.classifies else labels.tolist()
+        """Refuse targets that it can never give, which mean that they are coded in another way."""
+        if not self.classifies:
+            if (targets := labels[0].size) != self.width:
+                raise InputError(
+                    f"The model gives {self.width} values for each row, and y has {targets}."
+                )
+            return
+        known = self.classes_.tolist()
         for label in set(labels.tolist()) - set(known):
             raise InputError(
                 f"y has the label {label!r}, and the model's outputs are read as the classes"
@@ -107,9 +117,9 @@ class OutsidePredictor(Predictor):
 
 
 def is_outside(model: Any) -> bool:
-    """Whether it is a program to call, as a Torch module or a QNode is, and no estimator."""
+    """Whether it is Qiskit's, or a program to call, as a Torch module or a QNode is."""
     is_known = isinstance(model, Predictor | type) or hasattr(model, "__sklearn_tags__")
-    return callable(model) and not is_known
+    return _is_qiskits(model) or (callable(model) and not is_known)
 
 
 def adopted(
@@ -121,21 +131,47 @@ def adopted(
     classes: Sequence[Any] | None = None,
     simulated: bool = False,
 ) -> Any:
-    """A Torch module, a QNode or a function as an ``OutsidePredictor``. All else is unchanged.
+    """A Torch module, a function or Qiskit's model as an ``OutsidePredictor``. All else stays.
 
-    With ``simulated``, nothing is sent to a QNode's own device.
+    With ``simulated``, nothing is sent to a QNode's own device or to a network's own primitive.
     """
-    is_module = is_a(model, "torch.nn", "Module")
     if not is_outside(model):
         if any(option is not None for option in (outputs, weights, classes)):
             raise InputError(
-                "outputs, weights and classes are for a Torch model or a QNode. A"
+                "outputs, weights and classes are for a Torch model, a QNode or a Qiskit network. A"
                 f" {type(model).__name__} knows its own."
             )
         return model
-    if not np.shape(X):
+    if is_a(X, "torch.utils.data", "Dataset") or not np.shape(X):
         raise InputError("Give the rows as X: one array, tensor or DataFrame.")
-    if is_module and weights is not None:
+    program: TorchProgram | FunctionProgram
+    if _is_qiskits(model):
+        program = QiskitProgram(model, weights)
+        outputs = outputs or _outputs_of(model)
+        classes = _labels_of(model) if classes is None else classes
+    elif not is_a(model, "torch.nn", "Module"):
+        program = FunctionProgram(model, weights, X)
+    elif weights is None:
+        program = TorchProgram(model, X, simulated)
+    else:
         raise InputError("A Torch model holds its own weights. Leave weights out.")
-    program = TorchProgram(model, X) if is_module else FunctionProgram(model, weights, X)
     return OutsidePredictor(program, X, outputs=outputs, classes=classes, simulated=simulated)
+
+
+def _is_qiskits(model: Any) -> bool:
+    is_network = is_a(model, "qiskit_machine_learning.neural_networks", "NeuralNetwork")
+    return is_network or is_a(model, _ALGORITHMS, "TrainableModel")
+
+
+def _outputs_of(model: Any) -> str | None:
+    """How Qiskit's own ``predict`` reads its network."""
+    if is_a(model, _ALGORITHMS, "NeuralNetworkRegressor"):
+        return "values"
+    is_classifier = is_a(model, _ALGORITHMS, "NeuralNetworkClassifier")
+    return "sign" if is_classifier and model.neural_network.output_shape == (1,) else None
+
+
+def _labels_of(model: Any) -> Any:
+    """Those that a Qiskit classifier was fitted on, unless it took them as they were."""
+    encoder = getattr(model, "_target_encoder", None)
+    return getattr(encoder, "categories_", [getattr(encoder, "classes_", None)])[0]

@@ -1,4 +1,4 @@
-"""A user's own trained program, frozen: a Torch module, or a QNode with its weights.
+"""A user's own trained program, frozen: a Torch module, a QNode or a Qiskit network.
 
 Each runs one row at a time, so that no row's answer can depend on the others.
 """
@@ -6,7 +6,7 @@ Each runs one row at a time, so that no row's answer can depend on the others.
 import copy
 import hashlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, update_wrapper
 from types import CellType, FunctionType
@@ -26,11 +26,17 @@ Layer = tuple[Circuit, FloatArray]
 
 
 class TorchProgram:
-    """A copy of the module in eval mode. The user's own keeps its mode, weights and gradients."""
+    """A copy of the module in eval mode. The user's own keeps its mode, weights and gradients.
 
-    def __init__(self, module: Any, example: Any) -> None:
+    With ``simulated``, qertify's layers stand in for PennyLane's and Qiskit's.
+    """
+
+    def __init__(self, module: Any, example: Any, simulated: bool) -> None:
         torch = load_module("torch")
-        self.module = _own_copy(module).eval().requires_grad_(False)
+        module = _own_copy(module)
+        if simulated:
+            module = load_module("qertify.plugins.torch_layer.layer").with_our_layers(module)
+        self.module = module.eval().requires_grad_(False)
         tensors = [*self.module.parameters(), torch.zeros(1)]
         self._like = next(tensor for tensor in tensors if tensor.is_floating_point())
         if isinstance(example, torch.Tensor):
@@ -92,8 +98,8 @@ class TorchProgram:
         layers = [module for module in self.module.modules() if isinstance(module, ours)]
         if not layers:
             raise InputError(
-                f"This {type(self.module).__name__} holds no qt.TorchLayer. Put one in place of"
-                " qml.qnn.TorchLayer, and load the same state_dict."
+                f"This {type(self.module).__name__} holds no qt.TorchLayer, nor a plain"
+                " qml.qnn.TorchLayer or TorchConnector."
             )
         return layers
 
@@ -125,15 +131,16 @@ class FunctionProgram:
         self._weights = {name: copy.deepcopy(_detached(value)) for name, value in given.items()}
         self._input_name = free[0].name
         self._example = np.zeros(np.shape(example)[1:])
-        self._has_tensors = any(hasattr(one, "detach") for one in (example, *given.values()))
+        self._like = _like_a_row(example, given.values())
 
     @property
     def name(self) -> str:
         kind = "QNode" if hasattr(self.function, "device") else "function"
-        return f"{kind} {getattr(self.function, '__name__', '')}".strip() + " with its weights"
+        state = "with its weights" if self._weights else "with the values that it reads now"
+        return f"{kind} {getattr(self.function, '__name__', '')}".strip() + f" {state}"
 
     def outputs(self, row: NDArray[Any]) -> FloatArray:
-        given = load_module("torch").tensor(row) if self._has_tensors else row
+        given = row if self._like is None else self._like.new_tensor(row)
         results = self.function(**self._weights, **{self._input_name: given})
         parts = results if isinstance(results, list | tuple) else [results]
         return np.concatenate([as_floats(part, "The outputs").ravel() for part in parts])
@@ -147,8 +154,8 @@ class FunctionProgram:
     def layers(self) -> list[Layer]:
         return [self._layer]
 
-    def initial_weights(self) -> None:
-        """A QNode does not remember them."""
+    def initial_weights(self) -> FloatArray | None:
+        return None  # a QNode does not remember them
 
     def circuit_inputs(self, rows: NDArray[Any]) -> FloatArray:
         return as_floats(rows, "X").reshape(len(rows), -1)
@@ -161,6 +168,49 @@ class FunctionProgram:
             raise InputError("A plain function has no circuit. Pass the QNode, with weights=.")
         circuit = from_pennylane(self.function, self._weights, {self._input_name: self._example})
         return circuit, flat_weights(circuit, self._weights)
+
+
+class QiskitProgram(FunctionProgram):
+    """One of Qiskit's networks, or a model that was fitted round one, on its own primitive."""
+
+    def __init__(self, model: Any, weights: Any) -> None:
+        self._kind = type(model).__name__
+        self._start = None
+        if hasattr(model, "neural_network"):
+            if weights is not None or model._fit_result is None:
+                raise InputError(f"Fit the {self._kind} first, and leave weights out.")
+            self._start = None if model.warm_start else np.array(model.initial_point, float)
+            model, weights = model.neural_network, model.weights
+        elif weights is None:
+            raise InputError(f"Give the trained weights of the {self._kind}, as weights=.")
+        self._network = copy.copy(model)  # a later fit changes its rule for classes
+        flat = as_floats(weights["weights"] if isinstance(weights, Mapping) else weights, "weights")
+        super().__init__(self._forward, {"weights": flat}, None)
+
+    @property
+    def name(self) -> str:
+        return f"{self._kind} with its weights"
+
+    def initial_weights(self) -> FloatArray | None:
+        return self._start
+
+    def _forward(self, row: NDArray[Any], weights: FloatArray) -> Any:
+        outputs = self._network.forward(row[None], weights)
+        return outputs.todense() if self._network.sparse else outputs
+
+    @cached_property
+    def _layer(self) -> Layer:
+        from qertify.interop import from_qiskit
+
+        return from_qiskit(self._network), self._weights["weights"]
+
+
+def _like_a_row(X: Any, weights: Iterable[Any]) -> Any:
+    """A tensor with the dtype and device for a row: those of ``X``, or else of the weights."""
+    if hasattr(X, "detach"):
+        return X.new_zeros(1)
+    floats = (one for one in weights if hasattr(one, "detach") and one.is_floating_point())
+    return next((one.new_zeros(1) for one in floats), None)
 
 
 def _own_copy(module: Any) -> Any:

@@ -548,3 +548,13 @@ def test_what_cannot_run_is_refused_by_name(body, measure, error, cause):
 
     with pytest.raises(error, match=cause):
         qml.QNode(circuit, qml.device("qertify", wires=60))()
+
+
+@pytest.mark.parametrize("terms", [2, 6])
+def test_a_coefficient_that_changes_in_place_is_seen(terms):
+    coefficients = [np.array(0.5) for _ in range(terms)]
+    hamiltonian = qml.dot(coefficients, [qml.Z(wire) for wire in range(terms)])
+    energy = qml.QNode(lambda: qml.expval(hamiltonian), qml.device("qertify"))
+    assert energy() == pytest.approx(terms / 2)
+    coefficients[0] += 1
+    assert energy() == pytest.approx(terms / 2 + 1)

@@ -23,6 +23,7 @@ from qiskit.quantum_info import SparseObservable, SparsePauliOp, random_statevec
 from qiskit_machine_learning.circuit.library import raw_feature_vector
 
 import qertify as qt
+from qertify.plugins.qiskit.reading import reading_of
 from qertify.plugins.qiskit.translation import translation_of
 from tests.plugins.qiskit import random_circuits as random
 from tests.plugins.qiskit.random_circuits import SEEDS
@@ -208,6 +209,28 @@ def test_a_circuit_that_is_changed_in_place_is_read_again(change):
     assert not np.allclose(values(*pub), before)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda circuit: circuit.h(0),
+        lambda circuit: circuit.data.insert(1, circuit.data.pop(2)),
+        lambda circuit: circuit.data.__setitem__(0, circuit.data[0].replace(params=[0.3 + 1e-8])),
+        lambda circuit: circuit.data.__setitem__(1, (lib.CXGate(), [1, 0], [])),
+        lambda circuit: circuit.data.__setitem__(1, (lib.CXGate(ctrl_state=0), [0, 1], [])),
+        lambda circuit: circuit.assign_parameters([1.0001 * circuit.parameters[0]], inplace=True),
+        lambda circuit: setattr(circuit, "global_phase", Parameter("a")),
+        lambda circuit: circuit.add_register(QuantumRegister(1)),
+    ],
+)
+def test_a_change_among_standard_gates_is_seen(change):
+    circuit = QuantumCircuit(2)
+    circuit.ry(0.3, 0), circuit.cx(0, 1), circuit.rx(2 * Parameter("t"), 0), circuit.barrier()
+    assert reading_of(circuit) is reading_of(circuit)
+    change(circuit)
+    labels = [label.rjust(circuit.num_qubits, "Z") for label in ("ZI", "XX", "YZ", "IY")]
+    assert_same([(circuit, labels, [0.2, 0.7][-circuit.num_parameters :])])
+
+
 def test_a_changed_branch_and_a_changed_observable_are_read_again():
     circuit, operator = QuantumCircuit(2, 1), SparsePauliOp("ZI")
     circuit.x(0), circuit.measure(0, 0)
@@ -270,7 +293,8 @@ def test_what_cannot_run_is_refused_by_name(circuit, name):
 
 def test_bad_pubs_raise_what_qiskit_raises():
     circuit, z = lib.real_amplitudes(1, reps=1), SparsePauliOp("Z")
-    for bad in ((circuit, z, [1, 2, 3]), (circuit, "ZZ", [1, 2]), (circuit, z), circuit):
+    unfit = [(circuit, one, [1, 2]) for one in ("ZZ", SparsePauliOp("ZZ"), SparsePauliOp("iZ"))]
+    for bad in ((circuit, z, [1, 2, 3]), *unfit, (circuit, z), circuit):
         with pytest.raises(ValueError) as theirs:
             StatevectorEstimator().run([bad])
         with pytest.raises(ValueError) as ours:

@@ -40,8 +40,10 @@ class QertifyDevice(Device):  # type: ignore[misc]
         shots: The default for its QNodes. ``None`` gives exact results.
         seed: For the shots: whatever ``numpy.random.default_rng`` takes, or a JAX key. The default
             is drawn from NumPy's global generator.
-        readout_prob: The chance that a measured bit is misread.
-        max_workers, batch_obs: How other simulators share out work. They have no effect here.
+        readout_prob: The chance that a measured bit is misread. It leaves states and entropies
+            alone, and an observable is misread as the Pauli words that it is a sum of.
+        max_workers: Accepted as default.qubit accepts it, and without effect.
+        batch_obs: Accepted as Lightning accepts it, and without effect.
 
     Example:
         >>> import pennylane as qml

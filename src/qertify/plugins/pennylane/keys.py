@@ -142,7 +142,9 @@ def fixed(operator: Operator) -> Fixed:
     if is_kind(type(operator), qml.ops.CompositeOp) and len(operator) > _FEW_TERMS:
         # A long sum is mostly the very object that the last call had, with the very same numbers.
         data = operator.data
-        return _fixed_object(Held((id(operator), *map(id, data)), (operator, data)))
+        # An array can change in place, so it counts by its content.
+        contents = [one.tobytes() if isinstance(one, np.ndarray) else id(one) for one in data]
+        return _fixed_object(Held((id(operator), *contents), (operator, data)))
     return _fixed_value(operator)
 
 

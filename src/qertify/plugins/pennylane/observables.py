@@ -1,14 +1,15 @@
 """From a tape's measurements to readouts, for those that need no state vector."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import pennylane as qml
 from pennylane.measurements import ExpectationMP, ProbabilityMP, VarianceMP
 
-from qertify.circuits import PauliSum, Probability, Readout
+from qertify.circuits import Readout
+from qertify.interop.pennylane_readouts import bit_strings, pauli_sum_of
 from qertify.interop.unitaries import bits_are
 from qertify.plugins.pennylane.keys import Held, Varying, fixed, is_kind, pauli_terms
 
@@ -58,8 +59,7 @@ def _variance(moments: Any) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _bit_strings(wires: tuple[Any, ...]) -> Measured:
-    qubits = tuple(range(len(wires)))
-    return Measured(wires, tuple(Probability(qubits, (k,)) for k in range(2 ** len(wires))))
+    return Measured(wires, tuple(bit_strings(tuple(range(len(wires))))))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -76,8 +76,7 @@ def _moments(held: Held, count: int) -> Measured | None:
         return None
     if count == 2 and len(terms) > _MOST_SQUARED_TERMS:
         return None
-    powers = [terms] if count == 1 else [terms, terms @ terms]
-    return Measured(wires, tuple(_pauli_sum(power.items(), wires) for power in powers))
+    return _measured([terms] if count == 1 else [terms, terms @ terms], wires)
 
 
 def _weighted_words(observable: Any) -> tuple[Measured, Finish] | None:
@@ -95,13 +94,9 @@ def _weighted_words(observable: Any) -> tuple[Measured, Finish] | None:
 
 @functools.lru_cache(maxsize=64)
 def _words(words: tuple[Any, ...], wires: tuple[Any, ...]) -> Measured:
-    return Measured(wires, tuple(_pauli_sum([(word, 1)], wires) for word in words))
+    return _measured(({word: 1} for word in words), wires)
 
 
-def _pauli_sum(terms: Any, wires: tuple[Any, ...]) -> PauliSum:
+def _measured(sums: Iterable[Any], wires: tuple[Any, ...]) -> Measured:
     place = {wire: position for position, wire in enumerate(wires)}
-
-    def string(word: Any) -> tuple[tuple[int, str], ...]:
-        return tuple(sorted((place[wire], letter) for wire, letter in word.items()))
-
-    return PauliSum(tuple((complex(value).real, string(word)) for word, value in terms))
+    return Measured(wires, tuple(pauli_sum_of(terms, place) for terms in sums))

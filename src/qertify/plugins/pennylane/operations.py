@@ -14,10 +14,10 @@ import pennylane as qml
 from pennylane.exceptions import DeviceError
 from pennylane.operation import Operator, StatePrepBase
 
-from qertify.circuits import Channel, Gate, Weight
+from qertify.circuits import Channel, Weight
 from qertify.interop.pennylane_gates import PennyLaneTranslator
 from qertify.interop.pennylane_tracing import traced
-from qertify.interop.unitaries import Unitary, in_turn
+from qertify.interop.unitaries import Unitary, bit_flips
 from qertify.plugins.pennylane.keys import Varying, is_kind, key_of, rebuilt, says_all, single_ranks
 
 _MOST_REMEMBERED = 50_000
@@ -143,7 +143,9 @@ def _translated(operation: Operator, key: Any, arrays: list[Any]) -> Translation
     if any(map(qml.math.is_abstract, wires)):
         raise qml.exceptions.WireError(f"qertify cannot run {operation.name} on abstract wires.")
     if type(operation) in (qml.BasisState, qml.BasisEmbedding):
-        return _bit_flips(wires, qml.math.shape(arrays[0]))
+        places = range(len(wires))
+        flips = bit_flips([Weight(str(place)) for place in places], places)
+        return Translation(wires, (argument_of(qml.math.shape(arrays[0]), 1),), flips)
     if isinstance(operation, (*MATRICES, StatePrepBase)) or not says_all(key):
         return None
     if _may_not_be_unitary(key):
@@ -184,10 +186,3 @@ def _symbols(arguments: tuple[Argument, ...]) -> list[Any]:
     entries = traced({str(k): Weight(str(k)) for k in range(sum(sizes))})
     parts = np.split(np.array(list(entries.values()), object), np.cumsum(sizes)[:-1])
     return [part.reshape(one.shape)[()] for part, one in zip(parts, arguments, strict=True)]
-
-
-def _bit_flips(wires: tuple[Any, ...], shape: tuple[int, ...]) -> Translation:
-    """X to the power of each bit, so that all bit strings share one plan."""
-    turns = [math.pi * Weight(str(qubit)) for qubit in range(len(wires))]
-    flips = (Unitary((Gate("rx", (k,), (turn,)),), turn / 2) for k, turn in enumerate(turns))
-    return Translation(wires, (argument_of(shape, 1),), in_turn(flips))

@@ -14,7 +14,7 @@ from qertify.engines.parities import from_parities, parities_of
 from qertify.engines.routine import Routine
 from qertify.engines.tangents import Tangents, tangent_bytes
 from qertify.errors import TooLargeError
-from qertify.plugins.qiskit.reading import Reading
+from qertify.plugins.qiskit.reading import reading_of
 from qertify.plugins.qiskit.results import Bits, numbers_shown
 from qertify.plugins.qiskit.translation import Translation, translation_of
 
@@ -29,7 +29,7 @@ class Measured:
     """A circuit with its classical registers."""
 
     def __init__(self, circuit: Any) -> None:
-        self.reading = Reading(circuit)
+        self.reading = reading_of(circuit)
         self.translation: Translation = translation_of(self.reading, is_sampled=True)
         index_of = {clbit: index for index, clbit in enumerate(circuit.clbits)}
         self.registers: dict[str, Bits] = {

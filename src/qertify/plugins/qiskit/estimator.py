@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResult
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
+from qiskit.quantum_info import SparsePauliOp
 
 from qertify.base.arrays import FloatArray
 from qertify.plugins.qiskit.expectations import Expectations, Observable, observables_of
@@ -42,7 +43,15 @@ class QiskitEstimator(BaseEstimatorV2):  # type: ignore[misc]
         self.seed = seed
 
     def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> Any:
-        """Estimate each PUB's observables, and return a finished job."""
+        """Estimate each PUB's observables.
+
+        Args:
+            pubs: As for any of Qiskit's estimators. Final measurements are ignored.
+            precision: For the PUBs that give none.
+
+        Returns:
+            A finished job. Its ``result()`` raises ``QiskitError`` for what cannot run.
+        """
         wants_noise = self.default_precision or self.seed is not None
         if precision is None or (precision == _NETWORKS_PRECISION and not wants_noise):
             precision = self.default_precision
@@ -78,22 +87,30 @@ class _Pub(NamedTuple):
 
 
 def _checked(pubs: Sequence[Any], precision: float) -> Iterator[_Pub]:
-    """Qiskit checks a PUB, unless it is a plain one with an observable that it has passed."""
+    """Qiskit's check of a PUB costs more than running it, so a plain one is spared that."""
     passed: dict[tuple[int, int], list[Observable]] = {}
     for given in pubs:
-        plain = plain_values(given, values_at=2)
-        if plain and (observables := passed.get((id(given[1]), given[0].num_qubits))):
-            values, shape = plain
-            every_row = range(len(values)), [0] * len(values)
-            yield _Pub(given[0], values, observables, every_row, shape, precision)
-            continue
+        if plain := plain_values(given, values_at=2):
+            circuit, operator = given[:2]
+            key = id(operator), circuit.num_qubits
+            if key not in passed and _fits(operator, circuit) and precision >= 0:
+                passed[key] = observables_of(operator)
+            if key in passed:
+                values, shape = plain
+                every_row = range(len(values)), [0] * len(values)
+                yield _Pub(circuit, values, passed[key], every_row, shape, precision)
+                continue
         pub = EstimatorPub.coerce(given, precision)
         observables = observables_of(pub.observables)
         if plain and not pub.observables.shape:
-            passed[id(given[1]), pub.circuit.num_qubits] = observables
+            passed[key] = observables
         values = plain[0] if plain else values_of(pub)
         pairs = _spread(pub.parameter_values, pub.shape), _spread(pub.observables, pub.shape)
         yield _Pub(pub.circuit, values, observables, pairs, pub.shape, pub.precision)
+
+
+def _fits(operator: Any, circuit: Any) -> bool:
+    return type(operator) is SparsePauliOp and operator.num_qubits == circuit.num_qubits
 
 
 def _spread(array: Any, shape: tuple[int, ...]) -> Sequence[int]:

@@ -16,7 +16,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.circuits import PauliSum
 from qertify.engines.routine import Routine
 from qertify.interop.qiskit_readouts import readout_of
-from qertify.plugins.qiskit.reading import Reading
+from qertify.plugins.qiskit.reading import Reading, reading_of
 from qertify.plugins.qiskit.translation import Translation, translation_of
 
 _OBSERVABLES_AT_ONCE = 64
@@ -90,7 +90,7 @@ class Expectations:
             batch.compute(differentiate)
 
     def _meet(self, circuit: Any) -> tuple[Reading, "_Batch"]:
-        reading = Reading(circuit)
+        reading = reading_of(circuit)
         translation = translation_of(reading, is_sampled=False)
         key = id(circuit) if reading.preparations else translation
         if key not in self._batches:

@@ -31,9 +31,14 @@ _IDEAL = QiskitEstimator, QiskitSampler, StatevectorEstimator, StatevectorSample
 class QiskitGradient(BaseEstimatorGradient, BaseSamplerGradient):  # type: ignore[misc]
     """Exact gradients by the adjoint method, for ``EstimatorQNN``, ``SamplerQNN`` and ``VQE``.
 
+    It is exact even beside a sampler with shots. Its bit strings are those that ``SamplerQNN``
+    reads: the register ``meas``, or else all registers, in the order of the original qubits. The
+    gradient of a distribution lists every bit string, so it is refused past the memory limit.
+
     Args:
-        estimator, sampler: Not needed. Either may be an ideal simulator, so that this can stand in
-            for ``ParamShiftEstimatorGradient(estimator)``. It is never run.
+        estimator: Not needed, and never run. It may be an ideal simulator, so that this can stand
+            in for ``ParamShiftEstimatorGradient(estimator)``.
+        sampler: The same, for ``ParamShiftSamplerGradient(sampler=sampler)``.
 
     Example:
         >>> import qertify as qt
@@ -61,9 +66,15 @@ class QiskitGradient(BaseEstimatorGradient, BaseSamplerGradient):  # type: ignor
     def run(self, circuits: Any, *arguments: Any, **named: Any) -> Any:
         """Differentiate each circuit, and return a finished job.
 
-        ``run(circuits, observables, parameter_values, parameters=None)`` gives the gradients of
-        expectation values. Without the observables, it gives those of the bit strings'
-        probabilities.
+        Args:
+            circuits: One circuit, or several.
+            *arguments: ``observables``, ``parameter_values`` and perhaps ``parameters``, each with
+                an entry for each circuit, as for Qiskit's gradients. Without the observables, the
+                gradients are those of the bit strings' probabilities.
+            **named: The same, by name.
+
+        Returns:
+            A job whose ``result()`` has the ``gradients``.
         """
         circuits = [circuits] if isinstance(circuits, QuantumCircuit) else list(circuits)
         has_observables = "observables" in named or (arguments and _are_operators(arguments[0]))

@@ -1,6 +1,6 @@
 """``Reading``: a ``QuantumCircuit`` as it is now, split into its structure and its numbers.
 
-A ``QuantumCircuit`` can change in place, so it is read anew on every call. That is one quick pass.
+A ``QuantumCircuit`` can change in place, so every call reads it anew, or compares it with a copy.
 Translating is slow, and is done once for all circuits whose readings are equal.
 """
 
@@ -67,6 +67,8 @@ class Reading:
         self.preparations: list[Preparation] = []
         self.has_whole_operations = False
         """Whether some operation, such as an ``if``, was not looked into."""
+        self.is_standard = True
+        """Whether it holds only Qiskit's own gates and measurements, which have no hidden state."""
         self._sources: list[Any] = []
         self._entries: list[tuple[Any, ...]] = []  # plain tuples are quicker to make
         is_wide = circuit.num_qubits > _MOST_QUBITS_FOR_ANY_ANGLES
@@ -151,7 +153,9 @@ class Reading:
             self._sources.append(source)
             self._entries.append(_Entry(identity, qubits, angles, kind, clbits))
 
-        if source.name in ("measure", "reset", "delay"):
+        is_plain = source.name in ("measure", "reset", "delay")
+        self.is_standard &= is_plain
+        if is_plain:
             add("plain", source.name)
         elif is_noise(operation):
             error = getattr(operation, "_quantum_error", None)
@@ -188,6 +192,24 @@ class Reading:
         if any(map(is_noise, self.circuit.data)):
             return False  # a mixed state starts from |0...0>
         return all(set(qubits).isdisjoint(touched) for _, touched, *_ in self._entries)
+
+
+def reading_of(circuit: Any) -> Reading:
+    """The circuit as it is now. Qiskit compares standard gates sooner than they can be read."""
+    latest = _latest(id(circuit))
+    outline = list(circuit.qubits), list(circuit.clbits), list(circuit.parameters)
+    for old_outline, old_instructions, old_reading in latest:
+        if outline == old_outline and circuit._data == old_instructions:
+            return old_reading
+    reading = Reading(circuit)
+    latest[:] = [(outline, circuit._data.copy(), reading)] if reading.is_standard else []
+    return reading
+
+
+@functools.lru_cache(maxsize=8)
+def _latest(_: int) -> list[tuple[Any, Any, Reading]]:
+    """Room for one circuit's latest reading, which keeps the circuit alive and its id its own."""
+    return []
 
 
 def _number_name(place: int) -> str:

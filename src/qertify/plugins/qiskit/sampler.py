@@ -21,9 +21,10 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
     """A Qiskit sampler that runs on qertify, in place of ``StatevectorSampler``.
 
     Args:
-        default_shots: For a call and a PUB that give none. With ``None`` there are no shots:
-            ``get_counts`` gives exact probabilities, as the default sampler of ``VQC``,
-            ``SamplerQNN`` and ``FidelityQuantumKernel`` does.
+        default_shots: For a call and a PUB that give none. With ``None`` there are no shots, as
+            with the default sampler of ``VQC``, ``SamplerQNN`` and ``FidelityQuantumKernel``. A
+            register is then no ``BitArray``: its ``get_counts`` and ``get_int_counts`` give exact
+            probabilities.
         seed: Gives the same shots as it does in ``StatevectorSampler``. As there, a number starts
             the same random stream for each set of parameter values, and a ``Generator`` runs on.
 
@@ -43,7 +44,15 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
         self.seed = seed
 
     def run(self, pubs: Iterable[Any], *, shots: int | None = None) -> Any:
-        """Sample each PUB's classical registers, and return a finished job."""
+        """Sample each PUB's classical registers.
+
+        Args:
+            pubs: As for any of Qiskit's samplers.
+            shots: For the PUBs that give none.
+
+        Returns:
+            A finished job. Its ``result()`` raises ``QiskitError`` for what cannot run.
+        """
         checked = list(_checked(list(pubs), self.default_shots if shots is None else shots))
         if not all(circuit.cregs for circuit in _distinct_circuits(checked)):
             warnings.warn(

@@ -14,6 +14,7 @@ from qertify.base.imports import load_module, require
 from qertify.circuits import Circuit
 from qertify.engines import find_engine
 from qertify.errors import InputError
+from qertify.interop import from_qiskit
 
 _START_SPREAD = 0.3
 _QNODE_SETTINGS = ("func", "device", "diff_method")
@@ -25,8 +26,14 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
     A QNode is traced into one circuit, and traced again when anything that it reads changes. Where
     no circuit can stand for it, it runs call by call on the qertify device. The repr says which.
 
+    Parameters have PennyLane's names, shapes and starting values, so a ``state_dict`` passes
+    between the two layers. Results have PennyLane's shapes and the inputs' dtype. Integer inputs
+    take the weights' dtype, where PennyLane would round the weights.
+
     Args:
-        qnode: A QNode with an argument ``inputs``, on any exact simulator, or a ``Circuit``.
+        qnode: A QNode with an argument ``inputs``, or a ``Circuit``. The QNode's device lends its
+            wires, shots and seed, and never runs. It must be one of PennyLane's or Lightning's
+            exact qubit simulators, or qertify's: any other may be hardware or add noise.
         weight_shapes: The shape of each of the QNode's other arguments. A circuit needs none: its
             one parameter is ``weights``, in the order of its ``weight_names``.
         init_method: A function of ``torch.nn.init``, or a dict with such a function or a tensor for
@@ -34,6 +41,8 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
             ``weight_centres`` if it has any.
 
     Attributes:
+        qnode: The QNode, if it was given one. ``qml.specs`` needs this, while ``qml.draw`` takes
+            the layer.
         initial_weights: What ``flat_weights`` was when the layer was made. A ``state_dict`` is
             the same as PennyLane's and lacks it, so loading one sets it to ``None``.
 
@@ -68,9 +77,13 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
             self._runner = runners.QNodeRunner(theirs.input_arg, starts)
 
     def forward(self, inputs: Any = None) -> Any:
-        """The results for rows along the last axis of ``inputs``, in the inputs' dtype.
+        """Run the circuit on a row or a batch.
 
-        A QNode's are shaped as PennyLane shapes them, and a circuit's are (..., readouts).
+        Args:
+            inputs: Rows along the last axis. Leave it out for a circuit that has no inputs.
+
+        Returns:
+            For a QNode, a tensor shaped as PennyLane shapes it. For a circuit, (..., readouts).
         """
         weights = [getattr(self, name) for name in self._names]
         if not isinstance(inputs, torch.Tensor) or not inputs.is_floating_point():
@@ -110,7 +123,11 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
 
     @staticmethod
     def set_input_argument(input_name: str = "inputs") -> None:
-        """Set ``input_arg`` for the layers that are made from now on, PennyLane's too."""
+        """Set ``input_arg`` for the layers that are made from now on, PennyLane's too.
+
+        Args:
+            input_name: The name of the QNode's argument that takes the inputs.
+        """
         require("pennylane", "pennylane").qnn.TorchLayer.set_input_argument(input_name)
 
     def __getattr__(self, name: str) -> Any:
@@ -134,6 +151,32 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
         return f"{getattr(self.qnode.func, '__name__', 'QNode')}, {self._runner}"
 
 
+def with_our_layers(module: Any) -> Any:
+    """The module, changed in place so that PennyLane's and Qiskit's layers are ``TorchLayer``s."""
+    ours = {id(part): layer for part in module.modules() if (layer := _in_place_of(part))}
+    for parent in list(module.modules()):
+        for name, child in parent._modules.items():
+            parent._modules[name] = ours.get(id(child), child)
+    return ours.get(id(module), module)
+
+
+def _in_place_of(layer: Any) -> TorchLayer | None:
+    """A subclass or a hook may compute something else, so such a layer has no stand-in."""
+    kind = type(layer).__module__.partition(".")[0], type(layer).__name__
+    if layer._forward_hooks or layer._forward_pre_hooks:
+        return None
+    if kind == ("pennylane", "TorchLayer"):
+        weights = layer.qnode_weights
+        shapes = {name: tensor.shape for name, tensor in weights.items()}
+        ours = TorchLayer(layer.qnode, shapes, dict(weights))
+    elif kind == ("qiskit_machine_learning", "TorchConnector"):
+        ours = TorchLayer(from_qiskit(layer), init_method=layer.weight)
+    else:
+        return None
+    ours.initial_weights = None
+    return ours
+
+
 def _forget_start(layer: TorchLayer, _: Any) -> None:
     layer.initial_weights = None
 
@@ -141,7 +184,10 @@ def _forget_start(layer: TorchLayer, _: Any) -> None:
 def _their_layer(qnode: Any, weight_shapes: Any, init_method: Any) -> Any:
     """PennyLane's layer checks the arguments and draws the weights, so a seed means the same."""
     if not hasattr(qnode, "func") or not hasattr(qnode, "device"):
-        raise InputError(f"TorchLayer takes a QNode or a Circuit, not a {type(qnode).__name__}.")
+        raise InputError(
+            f"TorchLayer takes a QNode or a Circuit, not a {type(qnode).__name__}. Import one of"
+            " Qiskit's circuits or networks with qt.from_qiskit first."
+        )
     if weight_shapes is None:
         raise InputError('A QNode needs weight_shapes, such as {"weights": (2, 4, 3)}.')
     qml = require("pennylane", "pennylane")

@@ -20,6 +20,7 @@ import pennylane as qml
 import torch
 
 from qertify.circuits.angles import UNARY_FUNCTIONS
+from qertify.interop import to_pennylane
 from qertify.plugins.pennylane.keys import key_of, says_all
 
 Reader = Callable[[], Any]
@@ -27,9 +28,9 @@ Reader = Callable[[], Any]
 _LIBRARIES = "pennylane autoray autograd numpy torch math builtins itertools functools _functools"
 _PURE = (
     # Python
-    "abs all any bool dict divmod enumerate filter float int len list map max min pow range"
-    " reversed round set slice sorted str sum tuple zip chain combinations cycle islice pairwise"
-    " partial permutations product reduce repeat"
+    "abs all any bool dict divmod enumerate filter float int isinstance iter len list map max min"
+    " next pow range reversed round set slice sorted str sum tuple zip chain combinations cycle"
+    " islice pairwise partial permutations product reduce repeat"
     # Arrays
     " acos add arange array asarray asin atan cat ceil comb concatenate divide dot eye fabs"
     " float32 float64 floor full hstack linspace log2 matmul mean mul multiply ndim ones power"
@@ -247,6 +248,8 @@ def _is_open(value: Any) -> bool:
 
 
 def _is_pure(value: Any) -> bool:
+    if isinstance(value, FunctionType) and value.__globals__ is to_pennylane.__globals__:
+        return value is not to_pennylane  # an exported circuit, which is frozen
     if isinstance(value, MethodType):  # such as StronglyEntanglingLayers.shape
         return isinstance(value.__self__, type) and _is_pure(value.__func__)
     if isinstance(value, functools.partial) and value.func is qml.math.ar.do:  # qml.math.sin
