@@ -1,15 +1,28 @@
-"""Circuit gradients, forward passes and the Fisher matrix, beside other simulators.
+"""Gradients and values of circuits
 
-    python -m benchmarks.apart                     # once
-    python -m benchmarks.circuits [NAME ...] [--forward] [--alone] [--interfaces]
+The gradient is `qt.vjp` of one readout, summed over the rows. `benchmarks/workloads.py` defines the
+circuits; a name starts with qubits x layers. Planning happens once for each structure of circuit.
 
-``benchmarks/workloads.py`` has the names; ``main`` and ``others`` stand for its two groups.
+Each peer must agree to 1e-9, and gets its best settings: jit and vmap for JAX, the adjoint method
+on prebuilt circuits for Qulacs, lightning under Catalyst's compiler, and the faster of a sum and a
+sparse matrix for MindQuantum's observable. On molecules MindQuantum also tries its simulator for
+chemistry, which takes excitations in place of gates. JAX is left out above 10 qubits, and Catalyst
+from 700 terms or 500 gates, as they compile slowly. Only JAX and Qulacs are given angles that
+multiply a weight by an input.
+
+Under *interfaces* the same gradients go through each plug-in, with the gain over the fastest peer
+called directly. The QNodes are written gate by gate, and the floor is a device that computes
+nothing. For *values*, qsim has only single precision, and is called past Cirq with its best fusion
+and threads. *AVX2* restricts qertify to the instructions of most laptops, and the peers not.
 """
 
 import argparse
 import functools
 import operator
+import os
 import statistics
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -21,11 +34,14 @@ from benchmarks.molecules import molecule
 from benchmarks.peers import PEERS
 from benchmarks.timing import duration, measure, print_table
 from benchmarks.workloads import MAIN, OTHERS, WORKLOADS, drawn
-from qertify.base.threads import thread_count
+from qertify.base.checks import check_names
 from qertify.complexity import fisher_matrix
 
 BUDGET = 0.3
-GROUPS = {"main": list(MAIN), "others": list(OTHERS)}
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt,+sse4.2,+sse4.1",
+}
 
 
 def measure_checked(call, expected, tolerance, judged_by=np.asarray):
@@ -72,7 +88,7 @@ def forward_peers(name, circuit, weights, rows, value):
     return {"qsim, float32": ask_checked("qsim", task, value, tolerance=1e-5 * size)}
 
 
-def print_comparison(names, is_forward, is_alone):
+def print_comparison(names, is_forward=False, is_alone=False):
     """Also returns the fastest peer's seconds, by the workload's name."""
     peers = ["qsim, float32"] if is_forward else [*PEERS, "MindQuantum", "Catalyst"]
     peers, gains, fastest = [] if is_alone else peers, [], {}
@@ -89,7 +105,7 @@ def print_comparison(names, is_forward, is_alone):
         ours = measure(ask_us, BUDGET).seconds
         cells = [name, len(rows), duration(planning), duration(ours)]
         if is_alone:
-            return [*cells, ""]
+            return cells
         compare, answer = (
             (forward_peers, np.sum) if is_forward else (gradient_peers, operator.itemgetter(0))
         )
@@ -101,8 +117,8 @@ def print_comparison(names, is_forward, is_alone):
         gains.append(fastest[name] / ours)
         return [*cells, f"{gains[-1]:,.1f}x"]
 
-    header = ["Workload", "Rows", "Planning", "qertify", *peers, "Against the fastest"]
-    print_table(header, map(line, names))
+    header = ["Workload", "Rows", "Planning", "qertify", *peers]
+    print_table(header if is_alone else [*header, "Against the fastest"], map(line, names))
     if gains:
         print(f"Geometric mean: {statistics.geometric_mean(gains):.1f}x\n")
     return fastest
@@ -163,31 +179,36 @@ def print_fisher():
     )
 
 
+def print_page():
+    print("## Gradients\n")
+    fastest = print_comparison(MAIN)
+    print("## Gradients of other shapes\n")
+    print_comparison(OTHERS)
+    print("## Interfaces\n")
+    print_interfaces(fastest)
+    print("## Values\n")
+    print_comparison(MAIN, is_forward=True)
+    print("## Gradients with AVX2\n", flush=True)
+    command = [sys.executable, "-m", "benchmarks.circuits", "--alone", *MAIN]
+    subprocess.run(command, env=os.environ | AVX2, check=True)
+    print("## The Fisher matrix\n")
+    print_fisher()
+
+
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    known = [*GROUPS, "fisher", *WORKLOADS]
-    parser.add_argument(
-        "names", nargs="*", default=known[:3], metavar="NAME", help=", ".join(known)
-    )
+    parser = argparse.ArgumentParser(description="Time some workloads, or print the whole page.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(WORKLOADS))
     parser.add_argument("--forward", action="store_true", help="time values, beside qsim")
     parser.add_argument("--alone", action="store_true", help="run no peers")
-    parser.add_argument("--interfaces", action="store_true", help="time the plug-ins too")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(known):
-        parser.error(f"no workload {', '.join(unknown)}; choose from {', '.join(known)}")
+    check_names(arguments.names, WORKLOADS, "workload")
     # Loads the kernels, which happens once for all circuits.
     for engine in ("statevector", "pauli"):
         qt.jacobian(qt.hardware_efficient(2, 1), np.zeros(4), np.zeros((1, 2)), engine)
-    print(f"qertify uses {thread_count()} threads.\n")
-    groups = [GROUPS[name] for name in arguments.names if name in GROUPS]
-    for names in filter(None, [*groups, [name for name in arguments.names if name in WORKLOADS]]):
-        fastest = print_comparison(names, arguments.forward, arguments.alone)
-        if arguments.interfaces:
-            print_interfaces(fastest)
-    if "fisher" in arguments.names and not (arguments.forward or arguments.alone):
-        print_fisher()
+    if arguments.names:
+        print_comparison(arguments.names, arguments.forward, arguments.alone)
+    else:
+        print_page()
 
 
 if __name__ == "__main__":

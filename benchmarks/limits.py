@@ -1,8 +1,9 @@
-"""The state vector's arithmetic and traffic for one gradient, beside what a core can do.
+"""What limits the gradients
 
-    python -m benchmarks.limits NAME ...
-
-Only the passes and the readouts are counted: no angles, tables, addresses or Python.
+This counts the state vector's arithmetic and traffic for the gradients that fall short of 30x.
+In each cycle a core can multiply two vectors, load two and store one, from its first cache, which
+gives the least time. Only the passes and the readouts are counted. The rest of the time is Python,
+angles and tables for each pass, an address and a sign for each term, and the slower caches.
 """
 
 import functools
@@ -19,6 +20,7 @@ from qertify.engines.lanes import LANES
 from qertify.engines.registers import RegisterWriter
 from qertify.engines.statevector.layout import StateLayout
 
+NAMES = ["4x5-ring", "10x5-crx", "12x6-vqe-600", "16x4-vqe-2000", "LiH-uccsd"]
 PER_CYCLE = np.array([2, 2, 1])
 """Vectors multiplied, loaded and stored in a cycle by a core of AMD's Zen 5, from its L1 cache."""
 
@@ -70,4 +72,4 @@ if __name__ == "__main__":
     hertz = 3e7 / measure(lambda: squares(3, 10**7), 0.2).seconds
     print(f"The core runs at {hertz / 1e9:.1f} GHz.\n")
     header = ["Workload", "Million products", "Loaded and stored", "Least time", "One thread"]
-    print_table(header, (line(name, hertz) for name in sys.argv[1:]))
+    print_table(header, (line(name, hertz) for name in sys.argv[1:] or NAMES))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import qertify
+from benchmarks.__main__ import introduction
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -21,22 +22,51 @@ def name_of(path):
     return path.name
 
 
+def run_code_in(file, folder):
+    if file.suffix == ".md":
+        code = "\n".join(PYTHON_BLOCK.findall(file.read_text("utf-8")))
+        file = folder / f"page_{file.stem}.py"
+        file.write_text(code, "utf-8")
+    runpy.run_path(str(file), run_name="__main__")
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if PYTHON_BLOCK.search(page.read_text("utf-8"))], ids=name_of
 )
 def test_code_in_the_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    script = tmp_path / f"{page.stem}.py"
-    script.write_text("\n".join(PYTHON_BLOCK.findall(page.read_text("utf-8"))), "utf-8")
-    runpy.run_path(str(script), run_name="__main__")
+    run_code_in(page, tmp_path)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=name_of)
 def test_examples_run(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(example.parent)
-    runpy.run_path(str(example), run_name="__main__")
+    run_code_in(example, tmp_path)
     assert capsys.readouterr().out
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The manual and the examples of 0.1.0, from the history."""
+    folder = tmp_path_factory.mktemp("released")
+    command = ["git", "archive", "--format=zip", "-o", folder / "all.zip", "9bd308a"]
+    if not shutil.which("git") or subprocess.run(command, cwd=ROOT).returncode:
+        pytest.skip("this copy has no history")
+    shutil.unpack_archive(folder / "all.zip", folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "files", ["README.md", "docs/[a-r]*.md", "docs/[s-z]*.md", "examples/*.py"]
+)
+def test_the_code_of_the_released_manual_still_runs(files, released, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(released / "examples")
+    found = sorted(released.glob(files))
+    assert found
+    for file in found:
+        run_code_in(file, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -62,6 +92,11 @@ def test_the_site_builds_without_warnings(tmp_path):
 def test_the_version_is_the_changelogs_latest(cli):
     latest = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
     assert cli("--version").out == f"qertify {latest}\n"
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/results/*.md")), ids=name_of)
+def test_a_page_of_figures_has_its_benchmarks_method(page):
+    assert page.read_text("utf-8").startswith(introduction(page.stem))
 
 
 def test_help_imports_no_heavy_library():
