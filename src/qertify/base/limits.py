@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from qertify.errors import InputError
+from qertify.base.rounding import figure
+from qertify.errors import InputError, TooLargeError
 
 GIB = 2**30
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -23,6 +24,23 @@ _SIMULATION_SHARE = 0.75
 def memory_limit() -> int:
     """The bytes that this process's simulations may take together."""
     return int(_SIMULATION_SHARE * usable_memory())
+
+
+def check_memory(size: int, what: str, remedy: str) -> None:
+    """Refuse a job of ``size`` bytes that cannot fit, before any of it is allocated."""
+    if size > memory_limit():
+        raise TooLargeError(
+            f"{what} would need {gibibytes(size)} of memory, and {gibibytes(memory_limit())} can"
+            f" be used here. {remedy}"
+        )
+
+
+def gibibytes(size: int) -> str:
+    return (
+        f"over 2^{int(size).bit_length() - 31} GiB"
+        if size >= 2**70
+        else f"{figure(size / GIB)} GiB"
+    )
 
 
 def usable_memory() -> int:

@@ -22,11 +22,17 @@ def first_few(items: Sequence[Any], most: int = 12, show: Callable[[Any], str] =
     )
 
 
+def shortened(text: str, length: int = 24) -> str:
+    """The text on one line of at most ``length`` characters."""
+    text = _on_one_line(text[: length + 1])
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
 def short_names(labels: Sequence[object], length: int) -> list[str]:
     """Labels on one short line each, cut in the middle, and numbered if they then look alike."""
     names = []
     for label in labels:
-        name = "".join(letter if letter.isprintable() else " " for letter in str(label))
+        name = _on_one_line(str(label))
         tail = (length - 3) // 2
         names.append(name if len(name) <= length else f"{name[:tail]}...{name[-tail:]}")
     if len({name.strip() for name in names}) == len(names):
@@ -48,3 +54,7 @@ def text_table(rows: Iterable[Sequence[object]], indent: str = "  ") -> str:
     cells = [[cell_text(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
+
+
+def _on_one_line(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from qertify.base.text import first_few
+from qertify.base.text import first_few, shortened
 from qertify.circuits.angles import Angle, walk
 from qertify.circuits.channels import Channel
 from qertify.circuits.circuit import Circuit
@@ -26,7 +26,6 @@ _CONTROLLED = {
     "crz": "RZ",
     "cphase": "P",
 }
-_LONGEST_LABEL = 24
 
 
 class Placed(NamedTuple):
@@ -136,14 +135,6 @@ def wire_names(circuit: Circuit, qubits: int) -> list[str]:
     """What to write before each of the first wires."""
     labels = circuit.wire_labels[:qubits] or range(qubits)
     return [f"q{label}" if isinstance(label, int) else shortened(label) for label in labels]
-
-
-def shortened(text: str, length: int = _LONGEST_LABEL) -> str:
-    """The text on one line of at most `length` characters."""
-    text = "".join(
-        character if character.isprintable() else " " for character in text[: length + 1]
-    )
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def draw(circuit: Circuit, width: int = 110) -> str:

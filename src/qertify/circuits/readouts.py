@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -89,12 +90,9 @@ class Probability:
 
     def as_pauli_sum(self) -> PauliSum:
         """The same observable as Z strings. There are up to 2^len(qubits) of them."""
-        width = len(self.qubits)
-        spectrum = np.zeros(2**width)
+        spectrum = np.zeros(2 ** len(self.qubits))
         spectrum[list(self.outcomes)] = 1.0
-        for bit in range(width):  # Walsh-Hadamard transform
-            low, high = spectrum.reshape(-1, 2, 2**bit).transpose(1, 0, 2)
-            spectrum = np.stack([low + high, low - high], axis=1).ravel() / 2
+        spectrum = walsh_means(spectrum)
 
         def z_string(mask: int) -> PauliString:
             chosen = [qubit for bit, qubit in enumerate(self.qubits[::-1]) if mask >> bit & 1]
@@ -170,6 +168,15 @@ def parse_readouts(readouts: str | Readout | Iterable[str | Readout]) -> tuple[R
     """Read one readout or several."""
     several = [readouts] if isinstance(readouts, str | PauliSum | Probability) else readouts
     return tuple(map(parse_readout, several))
+
+
+def walsh_means(values: Any, xp: Any = np) -> Any:
+    """The Walsh-Hadamard transform of the last axis, divided by its length."""
+    *leading, size = values.shape
+    for _ in range(size.bit_length() - 1):
+        even, odd = values[..., ::2], values[..., 1::2]
+        values = xp.concatenate([even + odd, even - odd], len(leading)) / 2
+    return values
 
 
 def _term_text(coefficient: float, string: PauliString) -> str:

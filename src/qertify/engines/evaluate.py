@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike
 
 from qertify.base.arrays import ComplexArray, FloatArray, IntArray, as_floats, check_finite
 from qertify.base.checks import check_whole
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory
 from qertify.circuits import Circuit
 from qertify.circuits.circuit import check_circuit
 from qertify.circuits.names import Values, flat_weights
 from qertify.engines.engine import Engine
 from qertify.engines.exact import ExactEngine
 from qertify.engines.lookup import find_engine
-from qertify.errors import InputError, TooLargeError
+from qertify.engines.planner import ASK_FOR_READOUTS
+from qertify.errors import InputError
 
 
 def expectation(
@@ -205,9 +206,5 @@ def check_inputs_order(circuit: Circuit, table: Any) -> None:
 
 
 def _check_memory(rows: int, row_bytes: int, result: str) -> None:
-    if max(rows, 1) * row_bytes > memory_limit():
-        raise TooLargeError(
-            f"The {result} for {rows:,} row(s) do not fit in the {memory_limit() / 2**30:.3g} GiB"
-            " that can be used here. Ask for less at a time, or for readouts, which need only"
-            " their light cone."
-        )
+    remedy = f"Ask for less at a time. {ASK_FOR_READOUTS}"
+    check_memory(max(rows, 1) * row_bytes, f"The {result} for {rows:,} row(s)", remedy)

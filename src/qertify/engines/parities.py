@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qertify.circuits import Circuit, PauliSum
+from qertify.circuits.readouts import walsh_means
 from qertify.engines.density.layout import MAX_QUBITS
 from qertify.errors import TooLargeError
 
@@ -31,8 +32,5 @@ def parities_of(qubits: int) -> list[PauliSum]:
 
 def from_parities(parities: Any, xp: Any = np) -> Any:
     """The probability of each outcome, from the mean parity of each subset of its bits."""
-    *leading, size = parities.shape
-    for _ in range(size.bit_length() - 1):
-        even, odd = parities[..., ::2], parities[..., 1::2]
-        parities = xp.concatenate([even + odd, even - odd], len(leading)) / 2
-    return parities.clip(0) if xp is np else parities
+    chances = walsh_means(parities, xp)
+    return chances.clip(0) if xp is np else chances

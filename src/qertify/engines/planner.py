@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple, cast
 
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory, gibibytes, memory_limit
 from qertify.circuits import Gate, Probability
 from qertify.circuits.angles import Number
 from qertify.circuits.paulis import Frame, Pauli
@@ -21,6 +21,7 @@ from qertify.engines.statevector.layout import WIDE_FOR_FEW_ROWS, StateLayout
 from qertify.errors import InputError, TooLargeError
 
 ENGINES = ("auto", "statevector", "pauli")
+ASK_FOR_READOUTS = "Or ask for readouts, which need only their light cone."
 # Listing an expansion takes about a second for each 1e7 cycles that it will cost to run. Small ones
 # are always listed. Larger ones share an allowance, which is lower where a state vector could do
 # the job.
@@ -68,12 +69,9 @@ def explain(layouts: list[Layout], engine: str) -> str:
 
 def check_state_fits(qubits: int) -> None:
     """Refuse a whole state that, with the simulator's own and its costate, passes the memory."""
-    if 48 << qubits > memory_limit():
-        raise TooLargeError(
-            f"A state of {qubits} qubits needs {_gibibytes(48, qubits)} of"
-            f" memory, and {memory_limit() / 2**30:.3g} GiB can be used here. Use fewer qubits, or"
-            " ask for readouts, which need only their light cone."
-        )
+    check_memory(
+        48 << qubits, f"A state of {qubits} qubits", f"Use fewer qubits. {ASK_FOR_READOUTS}"
+    )
 
 
 def _whole_state(structure: Structure, goal: Goal) -> StateLayout:
@@ -291,8 +289,8 @@ class _Planner:
             )
         return TooLargeError(
             f"No exact engine can hold this circuit: a light cone spans {qubits} qubits, so its"
-            f" state vector and gradient need {_gibibytes(32, qubits)} of memory, and"
-            f" {memory_limit() / 2**30:.3g} GiB can be used here{too_deep}. Use fewer qubits or"
+            f" state vector and gradient need {gibibytes(32 << qubits)} of memory, and"
+            f" {gibibytes(memory_limit())} can be used here{too_deep}. Use fewer qubits or"
             " layers, a local entangler such as 'alt', readouts on fewer qubits, an approximate"
             " matrix product state (qertify.engines.mps), or a backend."
         )
@@ -316,9 +314,3 @@ def _cone(start: Start | None, steps: list[Step], parts: Sequence[_Part], frame:
         else:
             terms.append(Expected(part.readout, paulis[0], part.coefficient))
     return Cone(start, tuple(steps), tuple(terms), tuple(outcomes))
-
-
-def _gibibytes(amplitude_bytes: int, qubits: int) -> str:
-    if qubits >= 65:
-        return f"over 2^{qubits + amplitude_bytes.bit_length() - 31} GiB"
-    return f"{amplitude_bytes * 2.0 ** (qubits - 30):,.0f} GiB"

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from qertify.base.text import shortened
 from qertify.circuits import Circuit, Input, light_cone
 from qertify.circuits.drawing import (
     CONTROL,
@@ -14,7 +15,6 @@ from qertify.circuits.drawing import (
     Placed,
     fold,
     lay_out,
-    shortened,
     wire_names,
 )
 from qertify.report.plots.style import BLUE, GREEN, GREY, INK, literal

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy import sparse
 
 from qertify.base.arrays import FloatArray, IntArray
-from qertify.circuits.drawing import shortened
+from qertify.base.text import shortened
 from qertify.graphs.discrete.flow_shop import completion_times
 from qertify.graphs.discrete.instances import (
     Assignment,

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qertify.circuits.drawing import shortened
+from qertify.base.text import shortened
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
