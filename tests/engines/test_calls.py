@@ -91,7 +91,7 @@ def test_a_hundred_qubits_run_as_separate_light_cones():
 
 
 def test_a_circuit_too_large_is_refused_with_its_memory_and_the_options():
-    with pytest.raises(qt.TooLargeError, match=r"spans 40 qubits.*32,768 GiB.*fewer qubits"):
+    with pytest.raises(qt.TooLargeError, match=r"spans 40 qubits.*32,800 GiB.*fewer qubits"):
         qt.expectation(qt.hardware_efficient(40, 6, "ring"), np.zeros(480), np.zeros((1, 40)))
 
 

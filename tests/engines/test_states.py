@@ -142,7 +142,7 @@ WIDE = qt.CircuitBuilder(60).h(0).build()
         (lambda: qt.state(WIDE), "60 qubits"),
         (lambda: qt.probabilities(WIDE), "60 qubits"),
         (lambda: qt.sample(WIDE), "60 qubits"),
-        (lambda: qt.sample(AMPLITUDES, [], [[1, 0]], shots=10**12), "do not fit"),
+        (lambda: qt.sample(AMPLITUDES, [], [[1, 0]], shots=10**12), "of memory"),
         (lambda: qt.sample(AMPLITUDES, [], [[1, 0]], shots=0), "shots must be"),
         (lambda: qt.state(AMPLITUDES, [], [[0, 0]]), "all zero"),
         (lambda: qt.state(AMPLITUDES, [], [[1, 0]], "pauli"), "holds no state"),

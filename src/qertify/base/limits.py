@@ -36,11 +36,9 @@ def check_memory(size: int, what: str, remedy: str) -> None:
 
 
 def gibibytes(size: int) -> str:
-    return (
-        f"over 2^{int(size).bit_length() - 31} GiB"
-        if size >= 2**70
-        else f"{figure(size / GIB)} GiB"
-    )
+    if size >= 2**70:  # which a float may not hold
+        return f"over 2^{int(size).bit_length() - 31} GiB"
+    return f"{figure(size / GIB)} GiB"
 
 
 def usable_memory() -> int:
