@@ -22,6 +22,7 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"  # the docstrings give shapes, which say more
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
+napoleon_use_param = False  # which would repeat the text of arguments that are described together
 napoleon_use_rtype = False
 
 html_theme = "furo"
@@ -33,7 +34,7 @@ def add_help_of_commands(sphinx, page, source):
     if page != "commands":
         return
     group = typer.main.get_command(app)
-    top = group.context_class(group, info_name="qertify", terminal_width=100)
+    top = group.context_class(group, info_name="qertify", terminal_width=84)
     for name, command in group.commands.items():
         text = command.get_help(command.context_class(command, top, name))
         source[0] += f"\n## {name}\n\n```text\n{text}\n```\n"

@@ -21,7 +21,7 @@ from qertify.errors import InputError
 
 
 class CircuitBuilder:
-    """Collects gates. Each gate in the table is a method that takes its angles, then its qubits.
+    """Writes a circuit gate by gate: each is a method that takes its angles, then its qubits.
 
     So is each channel, with its numbers in place of angles.
 
