@@ -1,22 +1,22 @@
-"""The page docs/reproduction-tables.md.
+"""Every claim, judged.
 
-Run: qertify reproduce all --json | python -m benchmarks.reproduction > docs/reproduction-tables.md
+This is one run of `qertify reproduce all`. [Repeating the papers](../reproduction.md) gives the
+method and the findings. Each experiment has a table of our means ± one standard error, with the
+paper's figure in round brackets, and then its claims. A claim has a line for each of its parts.
+Square brackets are 95% intervals, and † marks a figure of the paper's that lies outside ours.
 """
 
 import itertools
 import json
+import subprocess
 import sys
+from pathlib import Path
 
 from benchmarks.timing import print_table
+from qertify.studies.typesetting import label_text, mean_text
 
-LEAD = """\
-# Every claim, judged
-
-This page is the output of `qertify reproduce all --json | python -m benchmarks.reproduction`.
-[Repeating the papers](reproduction.md) gives the method and the findings. Brackets are 95%
-intervals. A claim has a line for each of its parts, and † marks a figure of the paper's that lies
-outside our interval.
-"""
+STORE = Path(__file__).resolve().parents[1] / "dist" / "reproduction.cells.jsonl"
+"""A stopped run goes on from here. Any change to qertify has every cell computed again."""
 
 
 def estimate(figure):
@@ -41,9 +41,31 @@ def claim_row(claim, again):
     return row
 
 
+def beside(row, metric):
+    ours = mean_text(row[metric], row[f"{metric}_se"])
+    return f"{ours} ({row['paper'][metric]:g})" if metric in row["paper"] else ours
+
+
+def print_means(experiment):
+    axes, rows = experiment["axes"], experiment["rows"]
+    metrics = [name for name in rows[0] if f"{name}_se" in rows[0]]
+    body = (
+        [*(label_text(row[axis]) for axis in axes), *(beside(row, name) for name in metrics)]
+        for row in rows
+    )
+    print_table([*axes, *metrics], body)
+
+
 def print_experiment(experiment):
     print(f"### {experiment['name']}\n")
     print(f"{experiment['title']} ({experiment['source']}; {experiment['seeds']} seeds).\n")
+    if experiment["assumed"]:
+        lead = "Settings" if experiment["is_ours"] else "Left out by the paper"
+        print(f"{lead}: {experiment['assumed']}\n")
+    print_means(experiment)
+    if experiment["other_encoding"]:
+        print("Under RY(x):\n")
+        print_means(experiment["other_encoding"])
     other = experiment["other_encoding"] or {"claims": [], "statistics": []}
     header = ["Claim", "Whose", "Rule", "Ours, and the paper's", "Verdict"]
     print_table(
@@ -54,13 +76,10 @@ def print_experiment(experiment):
         print(f"- {evidence(figure)}" + (f"; under RY(x) {estimate(again)}" if again else ""))
     if experiment["statistics"]:
         print()
-    if experiment["assumed"]:
-        lead = "Settings" if experiment["is_ours"] else "Left out by the paper"
-        print(f"{lead}: {experiment['assumed']}\n")
 
 
 def print_page(result):
-    print(f"{LEAD}\n{result['summary']}\n")
+    print(f"## The counts\n\n{result['summary']}\n")
     by_paper = itertools.groupby(result["experiments"], key=lambda one: one["citation"])
     for citation, experiments in by_paper:
         print(f"## {citation}\n")
@@ -69,4 +88,6 @@ def print_page(result):
 
 
 if __name__ == "__main__":
-    print_page(json.load(sys.stdin))
+    STORE.parent.mkdir(exist_ok=True)
+    command = [sys.executable, "-m", "qertify", "reproduce", "all", "--json", "--store", STORE]
+    print_page(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))

@@ -1,117 +1,105 @@
-"""How good the advice of ``select`` is, and how long it takes.
+"""How good the advice of `select` is.
 
-Regret is the test accuracy of the best candidate less that of the chosen one. For it, every
-candidate is trained as the winner is. Generated tasks are tested on 4,000 fresh rows, and wine on
-the rows that selection never saw.
+`select` runs with its defaults on each task, from 10 seeds. Then each of its 16 candidates is
+trained as the winner was, and tested. A rule's **regret** is the test accuracy of the best
+candidate less that of the one it chose, so lower is better. Figures are means ± one standard error.
+
+Generated tasks are tested on 4,000 fresh rows. Real tables are tested on the half that selection
+never saw, which is small, so there the best accuracy is partly luck and every regret is too high.
+
+The other rules are: the best validation score; the rule of `select` with the number of weights in
+place of the effective dimension; the fewest weights; and always the default circuit, as `fit` does.
+Where a rule cannot tell candidates apart, their mean counts.
 """
 
-import argparse
-import time
-
 import numpy as np
+from scipy.stats import sem
 
 import qertify as qt
-from benchmarks.timing import duration, measure, print_table
+from benchmarks.timing import print_table
 from qertify.data import synthetic
 from qertify.studies.selection.rule import pareto_front
 
+SEEDS = 10
 GENERATED_ROWS = {"parity": 400, "interaction": 200, "fourier": 200}
-RULES = ("select", "validation alone", "same rule, by weight count", "fewest weights")
+TASKS = (*GENERATED_ROWS, "two-class wine", "breast-cancer")
+RULES = ("`select`", "Validation alone", "By weight count", "Fewest weights", "Default circuit")
 
 
-def two_class_wine():
-    X, y = qt.load_dataset("wine")
+def table(task, seed):
+    if task in GENERATED_ROWS:
+        return synthetic(task, GENERATED_ROWS[task], seed)
+    X, y = qt.load_dataset(task.removeprefix("two-class "))
     kept = y != "class_2"
     return X[kept].to_numpy(), y[kept].to_numpy()
 
 
 def one_run(task, seed):
-    """Select once, among the compact circuits.
-
-    Returns the selection, and every candidate's test accuracy.
-    """
-    X, y = two_class_wine() if task == "wine" else synthetic(task, GENERATED_ROWS[task], seed)
-    selection = qt.select(X, y, layers=(1, 2, 3), random_state=seed)
+    """A selection, and every candidate's test accuracy."""
+    X, y = table(task, seed)
+    selection = qt.select(X, y, random_state=seed)
     training, unseen = selection.certificate.training_rows, selection.certificate.certifying_rows
-    test = (X[unseen], y[unseen]) if task == "wine" else synthetic(task, 4000, 10_000 + seed)
-    settings = selection.model.get_params()
-    estimators = (
-        qt.QuantumClassifier(**settings | {"entangler": one.entangler, "layers": one.layers})
-        for one in selection.candidates
-    )
-    return selection, np.array(
-        [estimator.fit(X[training], y[training]).score(*test) for estimator in estimators]
-    )
+    test = (X[unseen], y[unseen])
+    if task in GENERATED_ROWS:
+        test = synthetic(task, 4000, 10_000 + seed)
+    accuracies = []
+    for candidate in selection.candidates:
+        shape = {"entangler": candidate.entangler, "layers": candidate.layers}
+        estimator = qt.QuantumClassifier(**selection.model.get_params() | shape)
+        accuracies.append(estimator.fit(X[training], y[training]).score(*test))
+    return selection, np.array(accuracies)
 
 
 def regrets(selection, accuracies):
-    """One for each of ``RULES``. Where a rule cannot tell candidates apart, their mean counts."""
-    validation = np.array([one.validation_score for one in selection.candidates]).round(9)
-    weights = np.array([one.weights for one in selection.candidates])
+    """One for each of ``RULES``."""
+    candidates = selection.candidates
+    validation = np.array([one.validation_score for one in candidates]).round(9)
+    weights = np.array([one.weights for one in candidates])
     front = pareto_front(validation, weights)
-    good_enough = validation.max() - selection.candidates[front[-1]].standard_error - 1e-9
+    good_enough = validation.max() - candidates[front[-1]].standard_error - 1e-9
     smallest = next(index for index in front if validation[index] >= good_enough)
     choices = (
-        selection.candidates.index(selection.recommended),
+        [one is selection.recommended for one in candidates],
         validation == validation.max(),
         (weights == weights[smallest]) & (validation == validation[smallest]),
         weights == weights.min(),
+        [one.entangler is None for one in candidates],
     )
-    return [accuracies.max() - np.mean(accuracies[choice]) for choice in choices]
+    return [accuracies.max() - accuracies[choice].mean() for choice in choices]
 
 
-def quality_row(task, repeats):
-    runs = [one_run(task, seed) for seed in range(repeats)]
-    found = np.array([regrets(*run) for run in runs])
-    errors = found.std(axis=0, ddof=1) / np.sqrt(repeats)
+def with_error(values):
+    return f"{np.mean(values):.3f} ± {sem(values):.3f}"
+
+
+def choice_row(task, runs):
     selections = [selection for selection, _ in runs]
-    entangled = sum(one.recommended.entangler != "none" for one in selections)
-    simple = sum(
-        one.recommended.effective_dimension
-        < np.median([other.effective_dimension for other in one.candidates])
-        for one in selections
+    chosen = np.mean([one.recommended.effective_dimension for one in selections])
+    validated = np.mean([one.front[-1].effective_dimension for one in selections])
+    unentangled = sum(one.recommended.entangler == "none" for one in selections)
+    return [task, f"{chosen:.1f}", f"{validated:.1f}", f"{unentangled} of {len(runs)}"]
+
+
+def main():
+    runs = {task: [one_run(task, seed) for seed in range(SEEDS)] for task in TASKS}
+    found = {task: np.array([regrets(*run) for run in runs[task]]) for task in TASKS}
+    print("## Regret\n")
+    rows = []
+    for task in TASKS:
+        best = np.mean([accuracies.max() for _, accuracies in runs[task]])
+        name = f"{task}, {len(table(task, 0)[1])}"
+        rows.append([name, f"{best:.3f}", *map(with_error, found[task].T)])
+    print_table(["Task, rows", "Best accuracy", *RULES], rows)
+    pooled = np.vstack(list(found.values()))
+    print(
+        f"Over all {len(pooled)} runs, the regret of `select` less that of validation alone is"
+        f" {with_error(pooled[:, 0] - pooled[:, 1])}, and less that of the default circuit"
+        f" {with_error(pooled[:, 0] - pooled[:, -1])}.\n"
     )
-    return [
-        task,
-        f"{entangled} of {repeats}",
-        f"{simple} of {repeats}",
-        f"{np.mean([accuracies.max() for _, accuracies in runs]):.3f}",
-        *(
-            f"{mean:.3f} ± {error:.3f}"
-            for mean, error in zip(found.mean(axis=0), errors, strict=True)
-        ),
-    ]
-
-
-def timing_rows():
-    X, y = qt.load_dataset("breast-cancer")
-    for name, table in (("two-class wine", two_class_wine()), ("breast-cancer", (X, y))):
-        start = time.perf_counter()
-        qt.select(*table)
-        yield f"select, 16 candidates x 4 seeds, {name}", duration(time.perf_counter() - start)
-    mean_z = " + ".join(f"0.01*Z{qubit}" for qubit in range(100))
-    for circuit in (
-        qt.hardware_efficient(4, 2, "full"),
-        qt.hardware_efficient(100, 3, "alt", readouts=mean_z),
-    ):
-        model = qt.CircuitModel.start(circuit, rng=0)
-        inputs = np.random.default_rng(0).uniform(-1, 1, (40, circuit.n_inputs))
-        timing = measure(lambda model=model, inputs=inputs: qt.analyze(model, inputs))
-        yield f"analyze, {circuit.qubits} qubits, 40 inputs", duration(timing.seconds)
+    print("## What it chose\n")
+    header = ["Task", "Effective dimension", "That of the best validated", "No entangler"]
+    print_table(header, (choice_row(task, runs[task]) for task in TASKS))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--repeats", type=int, default=2, help="how many seeds for each task, from 2 up"
-    )
-    repeats = parser.parse_args().repeats
-    print_table(["job", "time"], timing_rows())
-    header = [
-        "task",
-        "entangled",
-        "d_eff below median",
-        "best accuracy",
-        *(f"regret: {rule}" for rule in RULES),
-    ]
-    print_table(header, (quality_row(task, repeats) for task in (*GENERATED_ROWS, "wine")))
+    main()

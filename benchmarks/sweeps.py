@@ -1,6 +1,9 @@
-"""The 300-run grid beside the paper's own stack, and what the runner itself costs.
+"""The speed of sweeps and of `select`.
 
-Run: python -m benchmarks.sweeps
+The grid is the 300 runs of `qertify reproduce gap-predictors`. PennyLane trains five of its cells
+for 100 steps on default.qubit, with backpropagation and the whole batch at once, and must reach
+the same loss. Its time is scaled up to the whole grid. It leaves out the test, the Fisher matrix
+and the entangling power, which are in ours. The other tables time one run of each job.
 """
 
 import json
@@ -27,13 +30,8 @@ GRID_CELLS = 300
 
 
 def pennylane_seconds(entangler, layers, rows):
-    """One cell's training on default.qubit, with backpropagation and the whole batch broadcast,
-    scaled to 600 steps.
-
-    Testing, the Fisher matrix and the entangling power are left out of the peer's time, and are in
-    ours.
-    """
-    ours = classifiers.train(entangler, 0, rows, layers, steps=SAMPLE_STEPS)
+    """One cell's training on default.qubit, scaled to all its steps."""
+    ours = classifiers.train(entangler, 0, rows=rows, layers=layers, steps=SAMPLE_STEPS)
 
     @qml.qnode(qml.device("default.qubit", wires=4), diff_method="backprop")
     def circuit(weights):
@@ -71,7 +69,7 @@ def reproduce_grid():
 
 
 def sweep_grid():
-    classifiers.train.cache_clear()
+    classifiers.trained.cache_clear()
     qt.sweep(qt.studies.EXPERIMENTS["gap-predictors"].study())
 
 
@@ -82,7 +80,7 @@ def grid_rows():
         ("the whole command: two encodings, start-up and statistics", reproduce_grid, 2),
         ("qt.sweep", sweep_grid, 1),
     ):
-        seconds, peer = measure(run, budget=6).seconds, grids * one_grid
+        seconds, peer = measure(run, budget=2).seconds, grids * one_grid
         yield (
             name,
             duration(seconds),
@@ -105,10 +103,20 @@ def overhead_rows():
             yield name, duration((time.perf_counter() - start) / study.cell_count)
 
 
+def selection_rows():
+    for name in ("iris", "breast-cancer", "digits"):
+        X, y = qt.load_dataset(name)
+        qt.select(X, y, entanglers=["ring"], layers=[1], seeds=1)  # compiles the kernels
+        start = time.perf_counter()
+        qt.select(X, y)
+        yield name, len(X), X.shape[1], y.nunique(), duration(time.perf_counter() - start)
+
+
 if __name__ == "__main__":
-    shared = f"speed-up, were it shared perfectly among {thread_count()} cores"
-    print_table(
-        ["gap-predictors, 300 cells", "qertify", "PennyLane default.qubit", "speed-up", shared],
-        grid_rows(),
-    )
-    print_table(["5,000 empty cells, stored", "time for each"], overhead_rows())
+    print("## A grid of 300 classifiers\n")
+    shared = f"Gain, were the peer shared perfectly among {thread_count()} cores"
+    print_table(["Job", "qertify", "PennyLane default.qubit", "Gain", shared], grid_rows())
+    print("## The runner's own cost\n")
+    print_table(["5,000 empty cells, stored", "Time for each"], overhead_rows())
+    print("## Selecting among 16 candidates, with 4 seeds each\n")
+    print_table(["Table", "Rows", "Columns", "Classes", "Time"], selection_rows())

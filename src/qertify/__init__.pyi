@@ -74,6 +74,7 @@ from .plugins.qiskit import QiskitEstimator as QiskitEstimator
 from .plugins.qiskit import QiskitGradient as QiskitGradient
 from .plugins.qiskit import QiskitSampler as QiskitSampler
 from .plugins.torch_layer import TorchLayer as TorchLayer
+from .report.plots.sweeps import plot_sweep as plot_sweep
 from .rl import fit_value as fit_value
 from .rl import train_policy as train_policy
 from .storage.files import load as load

@@ -5,7 +5,6 @@ import pytest
 from scipy import stats
 
 import qertify as qt
-from qertify.report.plots.sweeps import plot_sweep
 from qertify.studies.typesetting import mean_text
 
 
@@ -59,19 +58,19 @@ def test_labels_stay_text_in_latex_and_markdown():
 
 def test_the_plot_draws_the_table():
     result = swept().with_intervals()
-    [axes] = plot_sweep(result, "loss", by="noise").axes
+    [axes] = qt.plot_sweep(result, "loss", by="noise").axes
     assert axes.get_xlabel() == "layers"
     assert axes.get_legend_handles_labels()[1] == ["0", "0.001", "0.01", "0.1"]
     line, _, [bars] = axes.containers[-1]
     rows = result.table.tail(2)
     assert list(line.get_ydata()) == pytest.approx(rows["loss"].tolist())
     assert [bar[1, 1] for bar in bars.get_segments()] == pytest.approx(rows["loss_high"].tolist())
-    assert plot_sweep(result, "loss", x="noise").axes[0].get_xscale() == "symlog"
+    assert qt.plot_sweep(result, "loss", x="noise").axes[0].get_xscale() == "symlog"
 
 
 def test_the_plot_does_not_average_over_the_seeds_that_did_not_diverge():
     result = swept(lambda size, seed: {"loss": math.inf if size * seed == 6 else 1}, size=[1, 2])
-    line, *_ = plot_sweep(result, "loss").axes[0].containers[0]
+    line, *_ = qt.plot_sweep(result, "loss").axes[0].containers[0]
     assert list(line.get_xdata()) == [1]
 
 

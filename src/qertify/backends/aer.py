@@ -30,8 +30,9 @@ class SeededEstimator:
 
 
 class AerEstimator:
-    """Runs transpiled circuits on just the qubits that they use: Aer would read a whole device's
-    noise for every job.
+    """Runs transpiled circuits on just the qubits that they use.
+
+    Aer would otherwise read a whole device's noise for every job.
 
     Aer's own ``EstimatorV2`` will not do: it has no readout error, and adds Gaussian noise in place
     of shots.
@@ -43,37 +44,10 @@ class AerEstimator:
         self._simulators: dict[tuple[int, ...], Any] = {}
 
     def run(self, blocs: Sequence[tuple[Any, Sequence[Any], Any]], *, precision: float) -> Any:
-        qiskit = require("qiskit", "qiskit")
         ((circuit, observables, values),) = blocs
-        terms = [observable.to_sparse_list() for observable in observables]
-        measured = {
-            qubit for observable in terms for _, qubits, _ in observable for qubit in qubits
-        }
-        touched = {
-            circuit.find_bit(qubit).index
-            for instruction in circuit.data
-            for qubit in instruction.qubits
-        }
-        place = {qubit: new for new, qubit in enumerate(sorted(measured | touched or {0}))}
-        narrow = qiskit.QuantumCircuit(len(place), global_phase=circuit.global_phase)
-        for instruction in circuit.data:
-            narrow.append(
-                instruction.operation,
-                [place[circuit.find_bit(qubit).index] for qubit in instruction.qubits],
-            )
-        observables = [
-            qiskit.quantum_info.SparsePauliOp.from_sparse_list(
-                [
-                    (letters, [place[qubit] for qubit in qubits], value)
-                    for letters, qubits, value in observable
-                ],
-                len(place),
-            )
-            for observable in terms
-        ]
-        return SeededEstimator(self._simulator(place), self._rng).run(
-            [(narrow, observables, values)], precision=precision
-        )
+        place, narrow, observables = _narrowed(circuit, observables)
+        estimator = SeededEstimator(self._simulator(place), self._rng)
+        return estimator.run([(narrow, observables, values)], precision=precision)
 
     def _simulator(self, place: dict[int, int]) -> Any:
         if len(place) > MAX_QUBITS:
@@ -90,6 +64,25 @@ class AerEstimator:
                 noise_model=noise, max_parallel_threads=thread_count()
             )
         return self._simulators[tuple(place)]
+
+
+def _narrowed(circuit: Any, observables: Sequence[Any]) -> tuple[dict[int, int], Any, list[Any]]:
+    """The new number of each qubit that is used, and the circuit and observables on those."""
+    qiskit = require("qiskit", "qiskit")
+    terms = [observable.to_sparse_list() for observable in observables]
+    wires = [[circuit.find_bit(qubit).index for qubit in step.qubits] for step in circuit.data]
+    used = set().union(*wires, *(qubits for each in terms for _, qubits, _ in each))
+    place = {qubit: new for new, qubit in enumerate(sorted(used or {0}))}
+    narrow = qiskit.QuantumCircuit(len(place), global_phase=circuit.global_phase)
+    for step, qubits in zip(circuit.data, wires, strict=True):
+        narrow.append(step.operation, [place[qubit] for qubit in qubits])
+    narrow_observables = []
+    for each in terms:
+        moved = [(letters, list(map(place.get, qubits)), value) for letters, qubits, value in each]
+        narrow_observables.append(
+            qiskit.quantum_info.SparsePauliOp.from_sparse_list(moved, len(place))
+        )
+    return place, narrow, narrow_observables
 
 
 def _part_of(target: Any, place: dict[int, int]) -> Any:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import numbers
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from qertify.backends.compiling import Compiled, compile_for
 from qertify.backends.fingerprints import fingerprint
 from qertify.backends.jobs import BackendError, JobFolder, results_of
 from qertify.base.arrays import FloatArray
+from qertify.base.checks import check_whole
 from qertify.base.files import PathLike
 from qertify.base.progress import track
 from qertify.base.records import Result
@@ -42,19 +42,24 @@ _SESSION_REMARK = " An open session is also billed while it is idle, which nothi
 
 @dataclass(frozen=True)
 class Estimate(Result):
-    """Readouts measured on a backend. Both arrays have the shape that ``expectation`` gives."""
+    """Readouts measured on a backend.
+
+    Attributes:
+        values: The readouts, in the shape that ``expectation`` gives.
+        standard_errors: Theirs, from the shots. On Aer, those of a readout's terms are added up,
+            which errs on the large side.
+        engine: The backend's name.
+    """
 
     values: FloatArray
     standard_errors: FloatArray
     engine: str
 
     def __str__(self) -> str:
-        cells = np.vectorize("{:.4f} +- {:.4f}".format, otypes=[object])(
-            self.values, self.standard_errors
-        )
-        return f"Readouts and standard errors on {self.engine}\n" + text_table(
-            cells.reshape(-1, cells.shape[-1])
-        )
+        with_error = np.vectorize("{:.4f} +- {:.4f}".format, otypes=[object])
+        cells = with_error(self.values, self.standard_errors)
+        table = text_table(cells.reshape(-1, cells.shape[-1]))
+        return f"Readouts and standard errors on {self.engine}\n{table}"
 
 
 class EstimatorEngine(Engine):
@@ -62,6 +67,10 @@ class EstimatorEngine(Engine):
 
     It is exact around a ``StatevectorEstimator`` with no shots, and remote and billed around an IBM
     Runtime estimator that is not in local mode.
+
+    Runtime mitigates readout errors and twirls unless its ``resilience_level`` is 0. Shots are then
+    rounded up to whole twirls, as ``name`` shows. The circuits of a job then share the error of one
+    calibration, so each row of a prediction is a job of its own, which costs more.
 
     Args:
         estimator: Any ``EstimatorV2``.
@@ -75,7 +84,8 @@ class EstimatorEngine(Engine):
         retrieve: Finds an unfinished job by its id, as ``QiskitRuntimeService.job`` does.
         budget: The seconds of billed device time that this engine may use in all. Without one, each
             call asks at the terminal.
-        billed: Pass True for another provider's paid device.
+        billed: Pass True for another provider's paid device. The estimate of its time is still
+            IBM's, and only Runtime enforces a job's time limit.
 
     Example:
         >>> import qertify as qt
@@ -150,7 +160,9 @@ class EstimatorEngine(Engine):
         """Measure the readouts, with their standard errors.
 
         Args:
-            circuit, weights, inputs: As in ``qertify.expectation``.
+            circuit: A circuit without noise channels.
+            weights: Its weights.
+            inputs: Rows of its inputs.
 
         Returns:
             The values and their standard errors, which cover chance but not the device's bias.
@@ -340,7 +352,5 @@ class EstimatorEngine(Engine):
 
 
 def check_shots(shots: int | None) -> None:
-    if shots is not None and (
-        not isinstance(shots, numbers.Integral) or not 1 <= shots <= MAX_SHOTS
-    ):
-        raise InputError(f"shots must be a whole number from 1 to {MAX_SHOTS:,}, not {shots!r}.")
+    if shots is not None:
+        check_whole("shots", shots, most=MAX_SHOTS)

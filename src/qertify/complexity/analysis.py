@@ -26,31 +26,42 @@ class Analysis(Result):
     """The figures of "Entanglement as a Structural Complexity Axis".
 
     They are for a circuit's weights, without its head's.
+
+    Attributes:
+        effective_dimension: ln det(I + gamma F), for the Fisher matrix F. On the same rows, more
+            tends to mean more overfitting. It can exceed the number of weights.
+        fisher_eigenvalues: The spectrum of F, largest first, with one for each weight. Those above
+            1 / gamma are the directions that the model really uses.
+        rank: How many of them exceed 1e-12 of the largest.
+        participation_ratio: How many directions share the information evenly.
+        weights: How many weights the circuit has.
+        live_weights: How many lie in the light cone of the readouts.
+        dead_weights: How many do not, and so never change a prediction.
+        entangling_power: The Meyer-Wallach measure, from 0 to 1, on as many of the rows as are
+            quick to simulate. It is ``None`` if that is fewer than 16, and under noise.
+        displacement: The squared distance that training moved the weights, or NaN if their start
+            is not known.
+        ranking_score: Orders circuits by the train-to-test gap to expect. It is not a bound.
+        rows: The number of training rows or episodes in the ranking score.
+        gamma: The scale of the effective dimension.
+        outputs: What the outputs of a Torch model or a QNode were read as.
+        computed_on: The simulation and noise behind the figures, in words.
     """
 
     effective_dimension: float
-    """d_eff = ln det(I + gamma F)."""
     fisher_eigenvalues: FloatArray
-    """One for each weight, largest first."""
     rank: int
     participation_ratio: float
     weights: int
     live_weights: int
-    """How many weights lie in the light cone of the readouts."""
     dead_weights: int
     entangling_power: float | None
-    """Meyer-Wallach, from 0 to 1. None under noise, if too costly, or if not asked for."""
     displacement: float
-    """|w - w0|^2, the squared distance that training moved the weights. NaN if w0 is unknown."""
     ranking_score: float
-    """Orders circuits by the train-to-test gap to expect. It is not a bound."""
     rows: int
-    """The number of training rows or episodes in the ranking score."""
     gamma: float
     outputs: str | None = None
-    """What the outputs of a Torch model or a QNode were read as."""
     computed_on: str = EXACT
-    """With the circuit's noise, and with the model's own engine if that was not used."""
 
     @classmethod
     def of_spectrum(
@@ -141,20 +152,27 @@ def analyze(
     so nothing is sent to a device, and ``.computed_on`` says so.
 
     Args:
-        model: a fitted estimator, a pipeline or search that ends in one, a policy, a value
+        model: A fitted estimator, a pipeline or search that ends in one, a policy, a value
             function, a graph policy, a ``CircuitModel``, a Torch model that holds a
             ``TorchLayer``, or a QNode. A randomised one is taken at its mean.
-        X: rows or observations. A graph policy takes instances, and by default draws new ones.
-        rows: the size of the training set, for the ranking score. By default what the model was
-            trained on, or else ``len(X)``.
-        gamma: the scale of the effective dimension.
-        tau, delta, kappa: the ranking score's prior width, confidence and mixing factor.
+        X: Rows or observations, best held-out ones. A graph policy takes instances, and by default
+            draws new ones.
+        rows: The size of the training set, for the ranking score. By default it is what the model
+            was trained on, or else ``len(X)``.
+        gamma: The scale of the effective dimension.
+        tau: The width of the prior in the ranking score.
+        delta: The chance of failure in the ranking score.
+        kappa: How many rows count as one independent sample in the ranking score.
         entanglement: False skips Meyer-Wallach, the one figure that needs the whole circuit.
-        outputs, weights: for a Torch model or a QNode, as in ``certify_fitted``.
+        outputs: What a Torch model's or a QNode's outputs are, as in ``certify_fitted``.
+        weights: A QNode's trained arguments, by name.
 
     Returns:
-        An ``Analysis``, with ``.effective_dimension``, ``.fisher_eigenvalues``, ``.live_weights``,
-        ``.entangling_power`` and ``.ranking_score``.
+        An ``Analysis``, with ``effective_dimension``, ``fisher_eigenvalues``, ``live_weights``,
+        ``entangling_power`` and ``ranking_score``.
+
+    Raises:
+        TooLargeError: Both the live weights and the rows times outputs exceed 8,192.
 
     Example:
         >>> import qertify as qt

@@ -21,11 +21,19 @@ _PLANNING_LIMIT = 500_000  # qubits times gates: each qubit's light cone is foun
 def meyer_wallach(
     circuit: Circuit, weights: ArrayLike, inputs: ArrayLike, engine: str = "auto"
 ) -> float:
-    """Q = 1 - mean over qubits of |Bloch vector|^2, averaged over the inputs: 0 for product states,
-    1 for GHZ.
+    """How entangled the final state is, from 0 for a product state to 1 for a GHZ state.
 
     It reads X, Y and Z on every qubit, so gates outside the light cone of the circuit's own
     readouts count too.
+
+    Args:
+        circuit: A circuit without noise.
+        weights: Its weights.
+        inputs: Rows of its inputs.
+        engine: The engine that runs it.
+
+    Returns:
+        1 less the squared length of the Bloch vector, as a mean over the qubits and the rows.
     """
     circuit.unitary_gates("have an entangling power, which would count noise as entanglement")
     bloch = expectation(bloch_circuit(circuit), weights, as_rows(inputs), engine)
@@ -51,9 +59,7 @@ def affordable_meyer_wallach(
 
 @functools.lru_cache(maxsize=256)
 def _engine_and_rows(circuit: Circuit) -> tuple[str, int]:
-    """Listing a deep Pauli expansion takes longer than the few rows needed here, so it is kept for
-    product states.
-    """
+    """A deep Pauli expansion takes longer to list than these few rows take to simulate."""
     is_product = all(
         (pauli.x | pauli.z).bit_count() == 1 for pauli, *_ in rotation_form(circuit).rotations
     )

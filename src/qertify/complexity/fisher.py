@@ -3,8 +3,7 @@
 J is the model's Jacobian, and A the Fisher factor of its head's distribution.
 
 For a sigmoid head on one readout f, the block of the circuit's weights is mean alpha^2 p (1 - p)
-grad f grad f^T, as in the appendix of "Entanglement as a Structural Complexity Axis". A softmax
-head gives J^T (diag p - p p^T) J, and an identity head, read as a Gaussian of unit variance, J^T J.
+grad f grad f^T, as in the appendix of "Entanglement as a Structural Complexity Axis".
 """
 
 from collections.abc import Iterator
@@ -24,9 +23,17 @@ _CHUNK_ENTRIES = 2**22
 
 
 def fisher_matrix(model: Model, inputs: ArrayLike) -> FloatArray:
-    """The Fisher matrix of all the model's parameters, (P, P).
+    """The Fisher matrix of all a model's parameters, as a mean over rows.
 
-    A circuit's weights come before its head's.
+    With J the Jacobian of the outputs, a row gives p (1 - p) J^T J for a sigmoid head,
+    J^T (diag p - p p^T) J for a softmax, and J^T J for an identity head.
+
+    Args:
+        model: A ``CircuitModel``, such as an estimator's ``model_``.
+        inputs: Rows of the circuit's inputs.
+
+    Returns:
+        A square matrix, in which the circuit's weights come before the head's.
     """
     return _summed_over_inputs(model, as_rows(inputs), np.arange(len(model.parameters)))
 

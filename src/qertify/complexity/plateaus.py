@@ -12,11 +12,7 @@ from qertify.complexity.spectra import GAMMA
 from qertify.engines import jacobian
 
 FLAT_VARIANCE = 1e-3
-"""Below this, a typical gradient is lost in the noise of a thousand shots.
-
-A fully random circuit gets here at nine
-qubits.
-"""
+"""Below this, a typical gradient is lost in the noise of a thousand shots."""
 
 _ROUNDING = 1e-26
 _DRAWS = 16
@@ -25,20 +21,21 @@ _INPUTS = 8
 
 @dataclass(frozen=True)
 class Plateau(Result):
-    """A circuit's gradients at random weights, with each readout scaled so that its largest Pauli
-    term is 1.
+    """A circuit's gradients at random weights.
+
+    Each readout is scaled so that its largest Pauli term is 1.
+
+    Attributes:
+        gradient_variance: The variance of a derivative over the random weights, for the weight and
+            readout where it is largest.
+        largest_eigenvalue: The mean of the top eigenvalue of the readouts' Fisher matrix.
+        is_barren: Whether that variance is below 0.001, so that a thousand shots could not see a
+            gradient, or that eigenvalue is below 1 / gamma.
     """
 
     gradient_variance: float
-    """The variance over random weights of a readout's derivative, for the weight and readout where
-    it is largest.
-    """
     largest_eigenvalue: float
-    """The mean over random weights of the top eigenvalue of the readouts' Fisher matrix."""
     is_barren: bool
-    """The variance is below `FLAT_VARIANCE`, or the spectrum has collapsed: no eigenvalue reaches 1
-    / gamma.
-    """
 
     def __str__(self) -> str:
         figures = (
@@ -59,7 +56,16 @@ class Plateau(Result):
 
 
 def barren_plateau(circuit: Circuit, inputs: ArrayLike, seed: int = 0) -> Plateau:
-    """Measure the gradients at weights drawn uniformly from a full turn, on a few of the inputs."""
+    """Measure a circuit's gradients at 16 sets of weights, drawn uniformly from a full turn.
+
+    Args:
+        circuit: Any circuit.
+        inputs: Rows of its inputs, of which up to 8 are used.
+        seed: Draws the weights and those rows.
+
+    Returns:
+        A ``Plateau``, whose ``is_barren`` is the verdict.
+    """
     rng = np.random.default_rng(seed)
     rows = as_rows(inputs)
     rows = rows[rng.choice(len(rows), min(len(rows), _INPUTS), replace=False)]
@@ -76,8 +82,6 @@ def barren_plateau(circuit: Circuit, inputs: ArrayLike, seed: int = 0) -> Platea
 def _unit(readout: Readout) -> float:
     """Averaging a readout over many qubits shrinks its gradients, but makes no plateau."""
     if isinstance(readout, PauliSum):
-        return (
-            max((abs(coefficient) for coefficient, string in readout.terms if string), default=0.0)
-            or 1.0
-        )
+        sizes = [abs(coefficient) for coefficient, string in readout.terms if string]
+        return max(sizes, default=0.0) or 1.0
     return 0.5  # a probability spans half the range of a Pauli string

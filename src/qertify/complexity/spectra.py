@@ -37,17 +37,9 @@ def effective_dimension(eigenvalues: FloatArray, gamma: float = GAMMA) -> float:
 
 
 def participation_ratio(eigenvalues: FloatArray) -> float:
-    """(sum of eigenvalues)^2 / (sum of their squares): how many directions share the information
-    evenly.
-    """
+    """How many directions share the information evenly: the squared sum over the sum of squares."""
     squares = float(np.square(eigenvalues).sum())
     return float(np.sum(eigenvalues)) ** 2 / squares if squares else 0.0
-
-
-def complexity(displacement: float, effective_dimension: float, tau: float = 1.0) -> float:
-    """C = |w - w0|^2 / (2 tau^2) + d_eff / 2, given the squared distance as `displacement`."""
-    _require_positive(tau=tau)
-    return displacement / (2 * tau**2) + effective_dimension / 2
 
 
 def ranking_score(
@@ -59,19 +51,26 @@ def ranking_score(
     delta: float = 0.05,
     kappa: float = 1.0,
 ) -> float:
-    """sqrt((C + ln(2 sqrt(m) / delta)) / (2 m / kappa)) for m `rows`, of which `kappa` count as one
-    independent sample.
+    """The paper's formula, which orders circuits by the train-to-test gap to expect.
 
-    It orders circuits by the train-to-test gap to expect. It is no bound on the trained model's
-    gap: the theorem behind it is about a predictor with random weights.
+    It is sqrt((C + ln(2 sqrt(m) / delta)) / (2 m / kappa)), where C = displacement / (2 tau^2) +
+    d_eff / 2. It is no bound on the trained model's gap: the theorem behind it is about a predictor
+    with random weights.
+
+    Args:
+        displacement: The squared distance that training moved the weights.
+        effective_dimension: d_eff.
+        rows: m, the size of the training set.
+        tau: The width of the prior.
+        delta: The formula's chance of failure.
+        kappa: How many rows count as one independent sample.
     """
-    _require_positive(rows=rows)
+    _require_positive(rows=rows, tau=tau)
     check_delta(delta)
     check_number("kappa", kappa, least=1)
+    complexity = displacement / (2 * tau**2) + effective_dimension / 2
     confidence = math.log(2 * math.sqrt(rows) / delta)
-    return math.sqrt(
-        (complexity(displacement, effective_dimension, tau) + confidence) / (2 * rows / kappa)
-    )
+    return math.sqrt((complexity + confidence) / (2 * rows / kappa))
 
 
 def _require_positive(**settings: float) -> None:

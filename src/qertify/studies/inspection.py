@@ -20,15 +20,36 @@ from qertify.models.predictor import predictor_in
 
 _ROWS = 40
 _MOST_CYCLES = 1e8
-"""For one row's Jacobian.
-
-The spectrum and the plateau check take about 170 rows, so a few seconds.
-"""
+"""For one row's Jacobian. The spectrum and the plateau check take about 170 rows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inspection(Result):
-    """A circuit's size, light cone, engine and Fisher spectrum."""
+    """A circuit's size, light cone, engine and Fisher spectrum.
+
+    Attributes:
+        subject: What was inspected, in words.
+        qubits: How many qubits the circuit has.
+        gates: How many gates, without its noise channels.
+        inputs: How many inputs.
+        weights: How many weights.
+        live_qubits: The qubits that can change a readout.
+        live_weights: How many weights can.
+        dead_weights: How many cannot.
+        dead_weight_names: Their names.
+        dead_input_names: The inputs that no readout depends on.
+        readouts: The readouts, as text.
+        drawing: The circuit as text, with dead gates in braces.
+        circuit: The circuit itself.
+        seed: The seed of the random inputs and weights.
+        engine: The exact engine that would run it, or ``None`` if none can.
+        engine_reason: Why.
+        fisher_note: Where the Fisher matrix was taken, or why it was not.
+        fisher_eigenvalues: Its spectrum, largest first. This and the rest may be ``None``.
+        effective_dimension: As in ``analyze``.
+        rank: How many of the eigenvalues are not zero.
+        plateau: The check for a barren plateau.
+    """
 
     subject: str
     qubits: int
@@ -45,10 +66,8 @@ class Inspection(Result):
     circuit: Circuit = field(metadata=HIDDEN)
     seed: int
     engine: str | None = None
-    """None if no exact engine can hold the circuit."""
     engine_reason: str = ""
     fisher_note: str = ""
-    """Where the Fisher matrix was taken, or why it was not."""
     fisher_eigenvalues: FloatArray | None = None
     effective_dimension: float | None = None
     rank: int | None = None
@@ -88,7 +107,7 @@ def inspect(subject: Any, seed: int = 0) -> Inspection:
     The Fisher matrix is taken over random inputs. For its value on your own rows, call ``analyze``.
 
     Args:
-        subject: What to describe.
+        subject: A circuit, or anything trained.
         seed: Draws the inputs, and the weights of a circuit that has not been trained.
 
     Returns:

@@ -32,6 +32,10 @@ def test_a_simpler_candidate_wins_only_within_one_standard_error():
     assert choose([right(90), right(86), right(60)], [20, 10, 5]).recommended == 0
 
 
+def test_rows_that_several_seeds_validate_on_count_once():
+    assert standard_error(right(90) * 9, reuse=9) == pytest.approx(np.sqrt(0.9 * 0.1 / 100), 0.01)
+
+
 def test_failing_on_some_seeds_does_not_widen_a_candidates_own_margin():
     unreliable = right(96) * 3 + right(50)
     assert standard_error(unreliable) > 0.11

@@ -26,7 +26,8 @@ def command(
         bool, typer.Option("--quick", help="Run at a tiny size, to see that it works.")
     ] = False,
     backend: Annotated[
-        str | None, typer.Option(help="Where hardware runs. Default: fake_aachen.")
+        str | None,
+        typer.Option(help="The device for the experiment named hardware. Default: fake_aachen."),
     ] = None,
     budget: Budget = None,
     store: StorePath = None,

@@ -25,14 +25,18 @@ if TYPE_CHECKING:
     from qertify.studies.selection.records import Selection
 
 Entanglers = Annotated[
-    str | None, typer.Option("--entanglers", help="Those to try, from none,linear,ring,alt,full.")
+    str | None,
+    typer.Option("--entanglers", help="The entanglers to try, from none,linear,ring,alt,full."),
 ]
 Layers = Annotated[str | None, typer.Option("--layers", help="The depths to try. Default: 1,2,3.")]
 Qubits = Annotated[
     int | None, typer.Option("--qubits", min=1, help="The width of every candidate.")
 ]
 Circuits = Annotated[
-    list[Path] | None, typer.Option("--circuit", help="A candidate of your own. Repeat for more.")
+    list[Path] | None,
+    typer.Option(
+        "--circuit", help="A circuit file to try in place of the built-in ones. Repeat for more."
+    ),
 ]
 Seeds = Annotated[
     int | None, typer.Option("--seeds", min=1, help="How many times to train each candidate.")
@@ -46,7 +50,7 @@ Range = Annotated[
         "--range",
         "--return-range",
         metavar="LOW HIGH",
-        help="All that the target or return could be.",
+        help="The lowest and highest that a target or a return could be.",
     ),
 ]
 Policy = Annotated[

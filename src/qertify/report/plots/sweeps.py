@@ -44,10 +44,9 @@ def plot_sweep(
 
     Example:
         >>> import qertify as qt
-        >>> from qertify.report.plots.sweeps import plot_sweep
         >>> grid = {"noise": [0, 0.1], "layers": [1, 2, 3]}
         >>> study = qt.Study(lambda noise, layers, seed: {"loss": noise * layers}, grid)
-        >>> figure = plot_sweep(qt.sweep(study, workers=1), "loss", x="layers", by="noise")
+        >>> figure = qt.plot_sweep(qt.sweep(study, workers=1), "loss", x="layers", by="noise")
         >>> figure.axes[0].get_legend_handles_labels()[1]
         ['0', '0.1']
     """

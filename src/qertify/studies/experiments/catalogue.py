@@ -49,16 +49,17 @@ def reproduce(
     """Repeat an experiment of either paper, set it beside the paper's figures, and judge it.
 
     Args:
-        name: One of the ``EXPERIMENTS``, or of the ``GROUPS``, such as ``"all"``.
+        name: A key of ``qertify.studies.EXPERIMENTS``, ``"all"``, ``"all-entanglement"`` or
+            ``"all-transfer"``.
         seed: Chooses the set of seeds.
         seeds: How many repeats, in place of the experiment's own number.
         quick: Run a tiny version, which shows only that all works.
         backend: Where ``hardware`` runs. A real device gets one seed unless you ask for more.
         budget: The seconds of a real device's time that all cells together may use. Without it,
             the cost is shown and has to be agreed to at the terminal.
-        store: As for ``sweep``.
-        workers: As for ``sweep``.
-        cluster: As for ``sweep``.
+        store: A file that keeps each cell as it finishes, so that a stopped run can go on.
+        workers: How many local processes. By default there is one for each core.
+        cluster: A Dask scheduler's address, a client or a cluster, in place of local processes.
 
     Returns:
         Our table beside the paper's, and ``claims``, each with its ``verdict``: holds, fails or

@@ -6,7 +6,7 @@ the ranges, fails if one lies wholly outside, and is otherwise not decided.
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -82,3 +82,7 @@ def ours(rule: Rule) -> Rule:
 def fitted(rule: Rule) -> Rule:
     """Mark a claim that rests only on runs that a setting was chosen to match."""
     return replace(rule, is_fitted=True)
+
+
+def all_fitted(claims: Mapping[str, Rule]) -> dict[str, Rule]:
+    return {text: fitted(rule) for text, rule in claims.items()}

@@ -39,6 +39,14 @@ CONTROLS: dict[str, dict[str, Any]] = {
     "readout Z1": {"readout": "Z1"},
     "SGD": {"optimiser": "sgd", "learning_rate": 0.5},
 }
+_OF_ANALYSIS = (
+    "effective_dimension",
+    "entangling_power",
+    "displacement",
+    "weights",
+    "live_weights",
+    "rank",
+)
 
 
 class Rows(NamedTuple):
@@ -49,14 +57,12 @@ class Rows(NamedTuple):
         return Rows(self.X[rows], self.y[rows])
 
     def accuracy(self, model: CircuitModel, parameters: FloatArray | None = None) -> FloatArray:
-        return np.asarray(
-            (model.head.decide(model.outputs(self.X, parameters)) == self.y).mean(axis=-1)
-        )
+        decisions = model.head.decide(model.outputs(self.X, parameters))
+        return np.asarray((decisions == self.y).mean(axis=-1))
 
     def log_loss(self, model: CircuitModel, parameters: FloatArray | None = None) -> float:
-        return float(
-            np.logaddexp(0, (1 - 2 * self.y) * model.outputs(self.X, parameters)[..., 0]).mean()
-        )
+        logits = model.outputs(self.X, parameters)[..., 0]
+        return float(np.logaddexp(0, (1 - 2 * self.y) * logits).mean())
 
 
 class Run(NamedTuple):
@@ -95,17 +101,9 @@ def classifier(
     input_scale: float = INPUT_SCALE,
 ) -> dict[str, float | None]:
     """Train the paper's classifier, and measure its gap and the paper's predictors of it."""
-    run = train(entangler, seed, rows, layers, qubits, data, readout, steps, input_scale)
+    run = trained(Recipe(entangler, seed, rows, layers, qubits, data, readout, steps, input_scale))
     found = run.analysis(entanglement=qubits <= 4)
-    names = (
-        "effective_dimension",
-        "entangling_power",
-        "displacement",
-        "weights",
-        "live_weights",
-        "rank",
-    )
-    return run.accuracies() | {name: getattr(found, name) for name in names}
+    return run.accuracies() | {name: getattr(found, name) for name in _OF_ANALYSIS}
 
 
 def controlled(
@@ -118,10 +116,9 @@ def controlled(
 def at_gamma(
     gamma: float, entangler: str, rows: int, layers: int, seed: int, steps: int = STEPS
 ) -> dict[str, float]:
-    run = train(entangler, seed, rows, layers, steps=steps)
-    return run.accuracies() | {
-        "effective_dimension": effective_dimension(run.analysis().fisher_eigenvalues, gamma)
-    }
+    run = train(entangler, seed, rows=rows, layers=layers, steps=steps)
+    dimension = effective_dimension(run.analysis().fisher_eigenvalues, gamma)
+    return run.accuracies() | {"effective_dimension": dimension}
 
 
 def eigenvalue(position: int, entangler: str, seed: int, steps: int = STEPS) -> dict[str, float]:
@@ -161,16 +158,29 @@ def bounds(
     entangler: str, rows: int, seed: int, steps: int = STEPS, input_scale: float = INPUT_SCALE
 ) -> dict[str, float]:
     """The paper's formula, what its posterior really does, and two true bounds at delta = 0.05."""
-    from qertify.certificates import Gaussian, binomial_bound, theorem_bound
-
-    run = train(entangler, seed, rows, steps=steps, input_scale=input_scale)
+    run = train(entangler, seed, rows=rows, steps=steps, input_scale=input_scale)
     rng = np.random.default_rng([seed, rows, 1])
-    model, found = run.model, run.analysis()
+    found = run.analysis()
+    return {
+        **run.accuracies(),
+        **_pac_bayes(run, rng),
+        **_hold_out(run, steps),
+        "complexity": (found.displacement + found.effective_dimension) / 2,
+        "ranking_score": found.ranking_score,
+        "loss_shift": _loss_shift(run, rng),
+    }
+
+
+def _pac_bayes(run: Run, rng: np.random.Generator) -> dict[str, float]:
+    """Theorem 2's bound, and the test error of the randomised predictor that it covers."""
+    from qertify.certificates import theorem_bound
+
+    model = run.model
     certificate = theorem_bound(
         model.initial_parameters,
         model.parameters,
         lambda parameters, _: 1 - run.train.accuracy(model, parameters),
-        rows,
+        len(run.train.y),
         fisher=fisher_matrix(model, run.train.X),
         live=model.live_parameters,
         delta=DELTA,
@@ -178,27 +188,35 @@ def bounds(
     )
     assert certificate.posterior is not None
     drawn = certificate.posterior.sample(POSTERIOR_DRAWS, rng)
-    half = _fit(
-        model.with_parameters(model.initial_parameters),
-        run.train.part(slice(rows // 2)),
-        Schedule(steps, LEARNING_RATE, "adam"),
-    )
-    held_out = run.train.part(slice(rows // 2, None))
-    errors = round(len(held_out.y) * (1 - float(held_out.accuracy(half))))
-    fisher = fisher_matrix(model, run.test.X[:FISHER_ROWS])[: found.weights, : found.weights]
-    papers = Gaussian.diagonal(model.weights, 1.0).fisher_shaped(model.weights, fisher, GAMMA)
-    shaken = np.column_stack(
-        [papers.sample(POSTERIOR_DRAWS, rng), np.full(POSTERIOR_DRAWS, model.parameters[-1])]
-    )
-    return run.accuracies() | {
-        "complexity": (found.displacement + found.effective_dimension) / 2,
-        "ranking_score": found.ranking_score,
-        "loss_shift": run.train.log_loss(model, shaken) - run.train.log_loss(model),
-        "pac_bayes_bound": certificate.risk_bound,
-        "posterior_error": 1 - float(run.test.part(slice(500)).accuracy(model, drawn).mean()),
+    accuracy = float(run.test.part(slice(500)).accuracy(model, drawn).mean())
+    return {"pac_bayes_bound": certificate.risk_bound, "posterior_error": 1 - accuracy}
+
+
+def _hold_out(run: Run, steps: int) -> dict[str, float]:
+    """The binomial bound of a model trained on half the rows, and its test error."""
+    from qertify.certificates import binomial_bound
+
+    half = len(run.train.y) // 2
+    start = run.model.with_parameters(run.model.initial_parameters)
+    model = _fit(start, run.train.part(slice(half)), Schedule(steps, LEARNING_RATE, "adam"))
+    held_out = run.train.part(slice(half, None))
+    errors = round(len(held_out.y) * (1 - float(held_out.accuracy(model))))
+    return {
         "hold_out_bound": binomial_bound(errors, len(held_out.y), DELTA),
-        "half_model_error": 1 - float(run.test.accuracy(half)),
+        "half_model_error": 1 - float(run.test.accuracy(model)),
     }
+
+
+def _loss_shift(run: Run, rng: np.random.Generator) -> float:
+    """How far the paper's posterior moves the training loss, which its Lemma 1 limits."""
+    from qertify.certificates import Gaussian
+
+    model, weights = run.model, run.model.weights
+    fisher = fisher_matrix(model, run.test.X[:FISHER_ROWS])[: len(weights), : len(weights)]
+    posterior = Gaussian.diagonal(weights, 1.0).fisher_shaped(weights, fisher, GAMMA)
+    alphas = np.full(POSTERIOR_DRAWS, model.parameters[-1])
+    drawn = np.column_stack([posterior.sample(POSTERIOR_DRAWS, rng), alphas])
+    return run.train.log_loss(model, drawn) - run.train.log_loss(model)
 
 
 def on_backend(
@@ -242,38 +260,43 @@ def _scores_on(engine: Engine, entangler: str, *, seed: int, steps: int) -> dict
     return rehearsed(engine, noisy.accuracies) | {"noiseless_gap": exact.accuracies()["gap"]}
 
 
-# Several cells, such as those of one model at five gammas, share a run.
-@functools.lru_cache(maxsize=1024)
-def train(
-    entangler: str,
-    seed: int,
-    rows: int = 64,
-    layers: int = 2,
-    qubits: int = 4,
-    data: str = "interaction",
-    readout: str = "Z0",
-    steps: int = STEPS,
-    input_scale: float = INPUT_SCALE,
-    optimiser: str = "adam",
-    learning_rate: float = LEARNING_RATE,
-    stop_at: float | None = None,
-    noise: float | None = None,
-) -> Run:
+class Recipe(NamedTuple):
+    """All that fixes a run. The defaults are the paper's."""
+
+    entangler: str
+    seed: int
+    rows: int = 64
+    layers: int = 2
+    qubits: int = 4
+    data: str = "interaction"
+    readout: str = "Z0"
+    steps: int = STEPS
+    input_scale: float = INPUT_SCALE
+    optimiser: str = "adam"
+    learning_rate: float = LEARNING_RATE
+    stop_at: float | None = None
+    noise: float | None = None
+
+
+def train(entangler: str, seed: int, **changes: Any) -> Run:
+    return trained(Recipe(entangler, seed, **changes))
+
+
+@functools.lru_cache(maxsize=1024)  # cells share runs, as those of one model at five gammas do
+def trained(recipe: Recipe) -> Run:
     """The rows and the start depend on the seed and sizes only, so entanglers compare fairly."""
-    readout = (
-        " + ".join(f"{1 / qubits}*Z{qubit}" for qubit in range(qubits))
-        if readout == "global"
-        else readout
+    qubits, readout = recipe.qubits, recipe.readout
+    if readout == "global":
+        readout = " + ".join(f"{1 / qubits}*Z{qubit}" for qubit in range(qubits))
+    exact = hardware_efficient(
+        qubits, recipe.layers, recipe.entangler, input_scale=recipe.input_scale, readouts=readout
     )
-    exact = hardware_efficient(qubits, layers, entangler, input_scale=input_scale, readouts=readout)
-    circuit, _ = with_noise(exact, noise)
-    training, test = _split(data, rows, qubits, seed)
-    start = CircuitModel.start(
-        circuit, Head("sigmoid"), np.random.default_rng([seed, rows, qubits, layers]), 0.3
-    )
-    return Run(
-        _fit(start, training, Schedule(steps, learning_rate, optimiser), stop_at), training, test
-    )
+    circuit, _ = with_noise(exact, recipe.noise)
+    training, test = _split(recipe.data, recipe.rows, qubits, recipe.seed)
+    rng = np.random.default_rng([recipe.seed, recipe.rows, qubits, recipe.layers])
+    start = CircuitModel.start(circuit, Head("sigmoid"), rng, 0.3)
+    schedule = Schedule(recipe.steps, recipe.learning_rate, recipe.optimiser)
+    return Run(_fit(start, training, schedule, recipe.stop_at), training, test)
 
 
 def _fit(

@@ -5,7 +5,15 @@ import pandas as pd
 from qertify.circuits import ENTANGLERS
 from qertify.studies import statistics
 from qertify.studies.experiments import classifiers
-from qertify.studies.experiments.claims import above, below, count, fitted, rises, within
+from qertify.studies.experiments.claims import (
+    above,
+    all_fitted,
+    below,
+    count,
+    fitted,
+    rises,
+    within,
+)
 from qertify.studies.experiments.experiment import Experiment, Plot
 from qertify.studies.experiments.quantities import (
     Statistic,
@@ -24,6 +32,7 @@ D_EFF = "effective_dimension"
 ACCURACY = average("test_accuracy")
 PREDICTORS = (D_EFF, "displacement", "entangling_power", "weights")
 EIGHTEEN = {"layers": [1, 2, 3], "rows": [16, 64], "entangler": THREE}
+GAP_BY_ROWS = Plot("rows", ["gap"], log_x=True)
 GAMMAS = [10, 25, 50, 100, 200]
 SCALES = [(6, 64), (6, 128), (8, 64), (8, 128), (10, 64), (12, 64), (16, 64)]
 
@@ -60,9 +69,8 @@ EXPERIMENTS = [
         classifiers.classifier,
         {"rows": [16, 32, 64], "entangler": THREE},
         shown=["entangling_power", "train_accuracy", "test_accuracy", "gap"],
-        claims={
-            text: fitted(rule)
-            for text, rule in {
+        claims=all_fitted(
+            {
                 **{
                     f"The gap rises with entanglement at {n} rows": rises("gap", rows=n)
                     for n in (16, 32, 64)
@@ -77,10 +85,10 @@ EXPERIMENTS = [
                     difference("test_accuracy", "entangler", "full", "none", rows=64)
                 ),
                 "The gap shrinks with more rows": rises("gap", "rows", (64, 32, 16)),
-            }.items()
-        },
+            }
+        ),
         both_encodings=True,
-        plots=[Plot("rows", ["gap"], log_x=True)],
+        plots=[GAP_BY_ROWS],
         assumed=(
             "The encoding is RY(pi x), weights start at N(0, 0.3²), and alpha is trained from 1."
             " These were fitted to this table, and are kept for every other experiment."
@@ -233,15 +241,14 @@ EXPERIMENTS = [
         {"entangler": THREE, "position": range(1, classifiers.EIGENVALUES_KEPT + 1)},
         pooled=["position"],
         shown=["rank", "felt", "live_weights"],
-        claims={
-            text: fitted(rule)
-            for text, rule in {
+        claims=all_fitted(
+            {
                 "The rank rises with entanglement": rises("rank"),
                 "none has effectively two eigenvalues": count(_eigenvalue_count("none"), 2),
                 "linear has three": count(_eigenvalue_count("linear"), 3),
                 "full has five or more": above(_eigenvalue_count("full"), bar=4.5),
-            }.items()
-        }
+            }
+        )
         | {
             "Proposition 1: the rank is the number of weights in the light cone": below(
                 *(excess("live_weights", "rank", entangler=name) for name in THREE), bar=0.5

@@ -1,7 +1,7 @@
 """Section 7 of "Entanglement as a Structural Complexity Axis": controls, targets and hardware."""
 
 from qertify.studies.experiments import classifiers
-from qertify.studies.experiments.claims import above, below, fitted, rises, within
+from qertify.studies.experiments.claims import above, all_fitted, below, fitted, rises, within
 from qertify.studies.experiments.entanglement import ACCURACY, D_EFF, THREE
 from qertify.studies.experiments.experiment import Experiment, Plot
 from qertify.studies.experiments.quantities import average, difference, excess, lowest, rho
@@ -212,9 +212,8 @@ EXPERIMENTS = [
         quick={"steps": 3, "shots": 16, "backend": "aer"},
         seeds=16,
         shown=["gap", "noiseless_gap", "test_accuracy"],
-        claims={
-            text: fitted(rule)
-            for text, rule in {
+        claims=all_fitted(
+            {
                 **{
                     f"Under noise, {name} has a larger gap than none": above(
                         difference("gap", "entangler", name, "none")
@@ -228,8 +227,8 @@ EXPERIMENTS = [
                     margin=0.1,
                     because="the paper's own limit",
                 ),
-            }.items()
-        },
+            }
+        ),
         plots=[Plot("entangler", ["gap", "noiseless_gap"], by=None)],
         assumed=(
             "The 56 inputs are the 16 training rows and 40 fresh ones. The noise model is Qiskit's"

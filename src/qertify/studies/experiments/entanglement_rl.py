@@ -5,8 +5,8 @@ from typing import Any
 from qertify.circuits import hardware_efficient
 from qertify.studies.experiments.claims import above, below, rises, within
 from qertify.studies.experiments.classifiers import INPUT_SCALE, LEARNING_RATE
-from qertify.studies.experiments.entanglement import D_EFF, THREE
-from qertify.studies.experiments.experiment import Experiment, Plot
+from qertify.studies.experiments.entanglement import D_EFF, GAP_BY_ROWS, THREE
+from qertify.studies.experiments.experiment import Experiment
 from qertify.studies.experiments.quantities import average, difference, lowest
 
 
@@ -26,12 +26,12 @@ def policy(
     found = rl.train_policy(
         env, circuit, train_episodes=rows, test_episodes=2000, certify=False, seed=seed, **settings
     )
-    returns = {
+    return {
         "train_return": found.train_return,
         "test_return": found.mean_return,
         "gap": found.gap,
+        D_EFF: found.effective_dimension,
     }
-    return returns | {D_EFF: found.effective_dimension}
 
 
 def value_function(
@@ -90,7 +90,7 @@ EXPERIMENTS = [
             ),
             "The gap shrinks with more contexts": rises("gap", "rows", (100, 40, 16)),
         },
-        plots=[Plot("rows", ["gap"], log_x=True)],
+        plots=[GAP_BY_ROWS],
         assumed=(
             "Each update samples one action for every training context. Rewards are those of"
             " sampled actions."
@@ -113,7 +113,7 @@ EXPERIMENTS = [
                 *(average("test_r2", rows=16, entangler=name) for name in THREE[1:])
             ),
         },
-        plots=[Plot("rows", ["gap"], log_x=True)],
+        plots=[GAP_BY_ROWS],
         assumed=(
             "The value is a trained scale times the readout plus a trained bias, fitted to"
             " standardised returns at a rate of 0.08. The reward is 1 where the interaction rule is"
@@ -135,7 +135,7 @@ EXPERIMENTS = [
             )
             for n in (16, 64)
         },
-        plots=[Plot("rows", ["gap"], log_x=True)],
+        plots=[GAP_BY_ROWS],
         assumed=(
             "The paper gives no settings. These are those of value-functions, with 20 rounds of 40"
             " steps on every state of the training episodes. R² is against the true values of the"
@@ -162,7 +162,7 @@ EXPERIMENTS = [
                 for n, name in ((8, "full"), (16, "linear"), (16, "full"))
             },
         },
-        plots=[Plot("rows", ["gap"], log_x=True)],
+        plots=[GAP_BY_ROWS],
         assumed=(
             "The paper does not define its MDP, so this is qertify/GatedMDP-v0, with the bandit's"
             " settings. Its returns need not be of the paper's size, which weakens the margin."

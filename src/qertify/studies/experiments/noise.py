@@ -13,7 +13,7 @@ STRONGEST = LEVELS[-1]
 def under_noise(
     noise: float, entangler: str, seed: int, rows: int, steps: int = classifiers.STEPS
 ) -> dict[str, float]:
-    run = classifiers.train(entangler, seed, rows, steps=steps, noise=noise)
+    run = classifiers.train(entangler, seed, rows=rows, steps=steps, noise=noise)
     alpha = abs(float(run.model.parameters[-1]))
     return run.accuracies() | {D_EFF: run.analysis().effective_dimension, "alpha": alpha}
 

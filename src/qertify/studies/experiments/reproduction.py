@@ -11,6 +11,7 @@ from qertify.studies.experiments.claims import HOLDS, VERDICTS
 from qertify.studies.experiments.experiment import OTHER_ENCODING, Experiment
 from qertify.studies.results import Failure, SweepResult
 from qertify.studies.statistics import Estimate
+from qertify.studies.typesetting import mean_text
 
 METHOD = (
     "Brackets are 95% intervals. A claim holds if all its intervals meet its rule, fails if one"
@@ -24,7 +25,17 @@ QUICK_NOTE = (
 
 @dataclass(frozen=True)
 class Figure(Result):
-    """One quantity: the paper's value, if it prints one, and ours with its 95% interval."""
+    """One quantity, as the paper prints it and as we find it.
+
+    Attributes:
+        quantity: Its name.
+        paper: The paper's value, if it prints one.
+        ours: Our value.
+        low: The lower end of our 95% interval.
+        high: Its upper end.
+        standard_error: That of our value.
+        excludes_paper: Whether the paper's value lies outside our interval.
+    """
 
     quantity: str
     paper: float | None
@@ -33,7 +44,6 @@ class Figure(Result):
     high: float
     standard_error: float
     excludes_paper: bool
-    """Whether the paper's value lies outside our interval."""
 
     @property
     def estimate(self) -> Estimate:
@@ -60,19 +70,25 @@ class Claim(Part):
 
     Its own figure is that of the first part with its verdict, and it ``excludes_paper`` if any
     part does. Failed cells, or one seed, give no intervals and so decide nothing.
+
+    Attributes:
+        claim: The claim in words.
+        rule: What its intervals must do for it to hold.
+        parts: Each quantity that it rests on, with a verdict of its own.
+        verdict: ``"holds"``, ``"fails"`` or ``"not decided"``.
+        holds: The same as ``True``, ``False`` or ``None``.
+        is_ours: Whether it is our own hypothesis, and no paper's claim.
+        is_fitted: Whether it rests only on runs that a setting was chosen to match.
+        other_verdict: The verdict under the encoding RY(x), if that was run.
     """
 
     claim: str
     rule: str
     parts: tuple[Part, ...]
     holds: bool | None
-    """The verdict, with ``None`` for not decided."""
     is_ours: bool
-    """Whether it is our own hypothesis, and no paper's claim."""
     is_fitted: bool
-    """Whether it rests only on runs that a setting was chosen to match."""
     other_verdict: str | None
-    """The verdict under RY(x), if that was run."""
 
     @property
     def whose(self) -> str:
@@ -90,14 +106,35 @@ class Claim(Part):
 
 @dataclass(frozen=True, repr=False)
 class Reproduction(Result):
-    """One experiment, run and judged."""
+    """One experiment, run and judged.
+
+    Attributes:
+        name: The experiment's name.
+        title: What it is meant to show.
+        citation: The paper.
+        source: The table or figure there.
+        is_ours: Whether it is in neither paper, so that its claims are our own guesses.
+        seed: The seed that chose the set of seeds.
+        seeds: How many repeats there were.
+        quick: Whether it ran at a tiny size.
+        settings: The settings of every cell.
+        assumed: What the paper leaves out, and was chosen here.
+        axes: The settings that vary in ``rows``.
+        rows: Each row's axes, our mean and ``_se`` of each metric, and the ``paper``'s figures.
+        statistics: Figures that no claim rests on.
+        claims: Each claim with its verdict.
+        failures: The cells that could not run.
+        cells: The settings, seed and metrics of every other cell.
+        other_encoding: The same experiment under RY(x), if it bears on the choice of an ansatz.
+        sweep: The ``SweepResult`` behind it.
+        experiment: Its declaration, whose ``study()`` can be varied.
+    """
 
     name: str
     title: str
     citation: str
     source: str
     is_ours: bool
-    """Its claims are then our own guesses, and no paper's."""
     seed: int
     seeds: int
     quick: bool
@@ -105,13 +142,11 @@ class Reproduction(Result):
     assumed: str
     axes: tuple[str, ...]
     rows: tuple[dict[str, Any], ...]
-    """Each row's axes, our mean and ``_se`` of each metric, and the ``paper``'s figures."""
     statistics: tuple[Figure, ...]
     claims: tuple[Claim, ...]
     failures: tuple[Failure, ...]
     cells: tuple[dict[str, Any], ...]
     other_encoding: "Reproduction | None"
-    """The same experiment under RY(x), if it is one that bears on the choice of an ansatz."""
     sweep: SweepResult = field(metadata=HIDDEN)
     experiment: Experiment = field(metadata=HIDDEN)
 
@@ -161,8 +196,6 @@ class Reproduction(Result):
         assumed = [wrapped(f"{lead}: {self.assumed}")] if self.assumed else []
         return "\n".join([*lines, "", *assumed, wrapped(self.summary())])
 
-    __repr__ = __str__
-
 
 @dataclass(frozen=True, repr=False)
 class Reproductions(Result):
@@ -170,6 +203,9 @@ class Reproductions(Result):
 
     As data, its ``rows`` and ``claims`` are all of the papers', each naming its experiment.
     Our own are only under ``experiments``.
+
+    Attributes:
+        experiments: A ``Reproduction`` for each.
     """
 
     experiments: tuple[Reproduction, ...]
@@ -215,8 +251,6 @@ class Reproductions(Result):
         counts = f"{text_table(self.text_rows())}\n\n{summary}"
         return "\n\n\n".join([*map(str, self.experiments), counts])
 
-    __repr__ = __str__
-
 
 def _part_lines(claim: Claim) -> list[str]:
     return [f"    {part.verdict:11}  {part}" for part in claim.parts]
@@ -257,12 +291,5 @@ def _cautions(held: Sequence[Claim]) -> Iterator[str]:
 
 
 def _beside(row: Mapping[str, Any], name: str) -> str:
-    ours = (
-        "-"
-        if math.isnan(row[name])
-        else f"{row[name]:.4g}"
-        if abs(row[name]) >= 1
-        else f"{row[name]:.3f}"
-    )
-    error = f" ± {row[f'{name}_se']:.2g}" if row[f"{name}_se"] > 1e-9 else ""
-    return ours + error + (f" ({row['paper'][name]:g})" if name in row["paper"] else "")
+    ours = "-" if math.isnan(row[name]) else mean_text(row[name], row[f"{name}_se"])
+    return f"{ours} ({row['paper'][name]:g})" if name in row["paper"] else ours

@@ -31,10 +31,8 @@ def under_shots(
     tested_cities: int = 1000,
 ) -> dict[str, float]:
     """Mean tours over the optimum or its bound, and over the same policy's ideal tours."""
-    policy, tests = (
-        _trained(circuit, steps, seed),
-        tours.shared_test_set(FAMILY, target, tested_cities, seed),
-    )
+    policy = _trained(circuit, steps, seed)
+    tests = tours.shared_test_set(FAMILY, target, tested_cities, seed)
 
     def total(measuring: Measuring) -> float:
         lengths = []

@@ -55,10 +55,8 @@ def costs(
     tested_cities: int = TESTED_CITIES,
 ) -> dict[str, float | None]:
     """Mean tour costs on fresh instances of ``target`` cities, for each way of getting a tour."""
-    course, tests = (
-        Course(circuit, family, episodes, seed),
-        shared_test_set(family, target, tested_cities, seed),
-    )
+    course = Course(circuit, family, episodes, seed)
+    tests = shared_test_set(family, target, tested_cities, seed)
     ways: dict[str, Callable[[], FloatArray]] = {
         "zero_shot": lambda: tests.lengths(_trained(course, source).tour),
         "fine_tuned": lambda: tests.lengths(_tuned(course, source, target).tour),
@@ -108,16 +106,10 @@ def performance(
         if size >= source
     }
     zero_shot = {size: tests[size].quality(policy.tour) for size in tests}
-    shortest = float(tests[source].optima.mean())
-    structural = {
-        size: terms.structural_term(source, size, LONGEST_EDGE * source, shortest) for size in tests
-    }
+    structural = {size: tests[source].structural_term(size) for size in tests}
     drops = {size: zero_shot[source] - zero_shot[size] - structural[size] for size in tests}
-    floor = (
-        zero_shot[source]
-        - terms.generalisation_term(source, episodes, delta=0.05)
-        - structural[target]
-    )
+    at_source = zero_shot[source] - terms.generalisation_term(source, episodes, delta=0.05)
+    floor = at_source - structural[target]
     gap = terms.size_gap(source, target)
     return {
         "zero_shot": zero_shot[target],
@@ -138,9 +130,8 @@ def lifting(
     course = Course("pooled", "uniform-edges", episodes, seed)
     policy = _trained(course, source)
     assert isinstance(policy, EquivariantPolicy)
-    home, away = (
-        shared_test_set(course.family, size, tested_cities, seed) for size in (source, target)
-    )
+    home = shared_test_set(course.family, source, tested_cities, seed)
+    away = shared_test_set(course.family, target, tested_cities, seed)
 
     def quality(values: Callable[[EquivariantPolicy, int, FloatArray], FloatArray]) -> float:
         return away.quality(
@@ -149,7 +140,6 @@ def lifting(
 
     at_source, as_lifted = home.quality(policy.tour), quality(lifted.lifted_values)
     as_twirled = quality(lifted.twirled_values)
-    shortest = float(home.optima.mean())
     return {
         "at_source": at_source,
         "lifted": as_lifted,
@@ -157,13 +147,14 @@ def lifting(
         "zero_shot": away.quality(policy.tour),
         "lifted_loss": at_source - as_lifted,
         "twirled_loss": at_source - as_twirled,
-        "structural_term": terms.structural_term(source, target, LONGEST_EDGE * source, shortest),
+        "structural_term": home.structural_term(target),
     }
 
 
 class _TestSet:
     def __init__(self, family: str, size: int, cities: int, seed: int) -> None:
         rng = np.random.default_rng([seed, size, _TEST])
+        self.size = size
         self.instances = [
             PROBLEM.generate(size, rng, family) for _ in range(max(1, cities // size))
         ]
@@ -177,8 +168,13 @@ class _TestSet:
         return np.array([instance.tour_length(tour_of(instance)) for instance in self.instances])
 
     def quality(self, tour_of: Callable[[Cities], IntArray]) -> float:
-        worst = LONGEST_EDGE * self.instances[0].size
+        worst = LONGEST_EDGE * self.size
         return float(terms.quality(self.lengths(tour_of), self.optima, worst).mean())
+
+    def structural_term(self, target: int) -> float:
+        """The paper's, for transfer from this size."""
+        worst, shortest = LONGEST_EDGE * self.size, float(self.optima.mean())
+        return terms.structural_term(self.size, target, worst, shortest)
 
 
 shared_test_set = functools.lru_cache(maxsize=64)(_TestSet)

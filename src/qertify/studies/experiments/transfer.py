@@ -1,5 +1,6 @@
 """The experiments of "Transferable Equivariant Quantum Circuits for TSP"."""
 
+import functools
 import itertools
 
 from qertify.studies.experiments import tours
@@ -18,6 +19,7 @@ FAMILIES = ["uniform-edges", "unit-square"]
 WAYS = ["zero_shot", "fine_tuned", "scratch", "christofides", "nearest_neighbour"]
 LARGER = {n: tuple(m for m in tours.SIZES if m > n) for n in SOURCES}
 QUICK = {"episodes": 1, "tested_cities": 1}
+_experiment = functools.partial(Experiment, paper="transfer", seeds=10, quick=QUICK)
 
 
 def _su2_margin(**where: object) -> Contrast:
@@ -35,15 +37,12 @@ def _lowest_in_transfer(contrast: Contrast) -> list[Lowest]:
 
 
 EXPERIMENTS = [
-    Experiment(
+    _experiment(
         "tsp-transfer",
         "An equivariant circuit trained on few cities carries over to more, and EfficientSU2"
         " does not",
         tours.costs,
         [{"circuit": ["pooled", "su2"], "source": n, "target": LARGER[n]} for n in SOURCES],
-        paper="transfer",
-        seeds=10,
-        quick=QUICK,
         shown=[*WAYS, "optimum"],
         claims={
             "Zero-shot, the equivariant circuit always has the shorter tours": above(
@@ -86,14 +85,11 @@ EXPERIMENTS = [
             " Every episode has a fresh instance, and each seed is tested on 600 / target more."
         ),
     ),
-    Experiment(
+    _experiment(
         "tsp-estimate",
         "Zero-shot performance stays above the paper's estimate of its floor",
         tours.performance,
         [{"source": n, "target": [m for m in tours.SIZES if m >= n]} for n in SOURCES],
-        paper="transfer",
-        seeds=10,
-        quick=QUICK,
         shown=["zero_shot", "fine_tuned", "estimate", "worst_case"],
         claims={
             "Zero-shot performance stays above the estimate": above(
@@ -117,14 +113,11 @@ EXPERIMENTS = [
             " the one that it is judged on; worst_case has Theorem 1's own constants in its place."
         ),
     ),
-    Experiment(
+    _experiment(
         "tsp-lifted",
         "The lifted policy, through which the paper derives its floor",
         tours.lifting,
         [{"source": n, "target": LARGER[n]} for n in SOURCES],
-        paper="transfer",
-        seeds=10,
-        quick=QUICK,
         shown=["at_source", "lifted", "twirled", "zero_shot", "structural_term"],
         claims={
             "Twirling leaves the lifted policy's performance unchanged": within(
@@ -153,7 +146,7 @@ EXPERIMENTS = [
             " over all choices of those cities. A loss is at_source less the policy's performance."
         ),
     ),
-    Experiment(
+    _experiment(
         "tsp-1000",
         "The same study, out to 1000 cities",
         tours.ratios,
@@ -166,7 +159,6 @@ EXPERIMENTS = [
             },
             {"family": FAMILIES, "circuit": "su2", "source": [4, 10], "target": [20, 50, 100]},
         ],
-        paper="transfer",
         seeds=4,
         quick=QUICK | {"largest": 6},
         shown=WAYS,

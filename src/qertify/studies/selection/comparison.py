@@ -126,20 +126,25 @@ def compare(
     run: Callable[[Entry, int], Trial],
     seeds: int,
     metric: str,
+    *,
     threaded: bool = True,
+    reuse: float = 1,
 ) -> Comparison:
     """Run every trial, and apply the rule.
 
     `run(entry, k)` trains a candidate from the k-th seed, and validates all alike for the same k.
+    `reuse` is how many seeds validate on each row.
     """
     trials = _run_all(entries, run, seeds, threaded)
     scores = [[trial.scores for trial in row] for row in trials]
     dimensions = [
         float(np.mean([trial.analysis.effective_dimension for trial in row])) for row in trials
     ]
-    choice = rule.choose(scores, dimensions)
+    choice = rule.choose(scores, dimensions, reuse)
     candidates = tuple(
-        _summarise(entry, trials[index], dimensions[index], index in choice.front)
+        _summarise(
+            entry, trials[index], dimensions[index], on_front=index in choice.front, reuse=reuse
+        )
         for index, entry in enumerate(entries)
     )
     reason = _reason(candidates[choice.recommended], candidates[choice.best], metric)
@@ -176,7 +181,7 @@ def _run_all(
 
 
 def _summarise(
-    entry: Entry, trials: Sequence[Trial], dimension: float, on_front: bool
+    entry: Entry, trials: Sequence[Trial], dimension: float, *, on_front: bool, reuse: float
 ) -> Candidate:
     first, scores = trials[0], [trial.scores for trial in trials]
     train_scores = [trial.train_score for trial in trials if trial.train_score is not None]
@@ -190,7 +195,7 @@ def _summarise(
         ranking_score=float(np.mean([trial.analysis.ranking_score for trial in trials])),
         train_score=float(np.mean(train_scores)) if train_scores else None,
         validation_score=rule.mean_score(scores),
-        standard_error=rule.standard_error(scores),
+        standard_error=rule.standard_error(scores, reuse),
         on_front=on_front,
         plateau=barren_plateau(first.circuit, first.inputs),
         circuit=first.circuit,

@@ -63,13 +63,17 @@ def select_policy(
     """Compare circuits in an environment by their mean return, recommend one, and certify it.
 
     Args:
-        env, return_range, settings: as for ``train_policy``, with ``noise`` and ``shots`` too.
-        circuits: candidates of your own, as for ``select``.
-        entanglers, layers, qubits: otherwise, the shapes of the default circuit to try.
-        seeds: how many times to train each candidate.
-        episodes: new episodes to validate each run on, and as many again to certify the winner.
-        delta: the chance that the certificate is allowed to be wrong.
-        seed: fixes everything.
+        env: The environment, as for ``train_policy``.
+        circuits: Your own candidates, as a list or by name.
+        entanglers: Without ``circuits``, the entanglers to try in the default circuit.
+        layers: The depths to try in it.
+        qubits: Its width.
+        seeds: How many times to train each candidate.
+        episodes: New episodes to validate each run on, and as many again to certify the winner.
+        delta: The chance that the certificate is allowed to be wrong.
+        return_range: The lowest and highest return that an episode could have.
+        seed: The same seed gives the same result.
+        **settings: Passed to ``train_policy``, such as ``updates``, ``noise`` or ``shots``.
 
     Returns:
         A ``Selection``, whose ``.model`` is the policy that its certificate covers.

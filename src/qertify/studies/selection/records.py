@@ -12,25 +12,35 @@ from qertify.complexity import Analysis, Plateau
 
 @dataclass(frozen=True)
 class Candidate(Result):
-    """One ansatz. Its figures are means over the seeds."""
+    """One ansatz. Its figures are means over the seeds.
+
+    Attributes:
+        name: What the table calls it.
+        entangler: Its entangler, or ``None`` for your own circuit and a table's default one.
+        layers: Its depth, or ``None`` likewise.
+        weights: How many weights it has.
+        live_weights: How many of them can change a prediction.
+        effective_dimension: The Fisher effective dimension, as in ``analyze``.
+        ranking_score: As in ``analyze``. It is not a bound.
+        train_score: Its score in training, or ``None`` for a policy whose episodes are all new.
+        validation_score: Its score on rows or episodes that it was not trained on.
+        standard_error: That of ``validation_score``.
+        on_front: Whether it validates better than every candidate of lower effective dimension.
+        plateau: The check for a barren plateau.
+        circuit: The circuit.
+    """
 
     name: str
     entangler: str | None
     layers: int | None
-    """This and `entangler` are None for a circuit that the user gave, and a table's default."""
     weights: int
     live_weights: int
     effective_dimension: float
     ranking_score: float
     train_score: float | None
-    """None for a policy that trains on ever new episodes."""
     validation_score: float
     standard_error: float
     on_front: bool
-    """It validates better than every candidate with a lower effective dimension.
-
-    The others are dropped.
-    """
     plateau: Plateau
     circuit: Circuit = field(metadata=HIDDEN)
 
@@ -41,23 +51,31 @@ class Candidate(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Result):
-    """The candidates, the one to use and why, and that one trained and certified."""
+    """The candidates, the one to use and why, and that one trained and certified.
+
+    Attributes:
+        recommended: The candidate to use.
+        reason: Why, in a sentence.
+        candidates: All of them, in the order in which they were given.
+        metric: What the scores are, such as accuracy, R^2 or return. Higher is better.
+        procedure: How they were trained and validated, in words.
+        certificate: For ``model``, from rows or episodes that took no part in the choice. It is
+            ``None`` if a policy's returns cannot be bounded, and ``notes`` then says why.
+        analysis: What ``analyze`` gives for ``model``.
+        seed: The seed of the whole selection.
+        model: The fitted estimator or the policy.
+        notes: Warnings, such as of a barren plateau.
+    """
 
     recommended: Candidate
     reason: str
     candidates: tuple[Candidate, ...]
     metric: str
-    """What the scores are: accuracy, balanced accuracy, AUC, R^2, MAE skill or mean return."""
     procedure: str
     certificate: Certificate | None
-    """For `model`, from rows or episodes that took no part in the selection.
-
-    None if returns have no known range.
-    """
     analysis: Analysis
     seed: int
     model: Any = field(metadata=HIDDEN)
-    """The fitted estimator or the policy."""
     notes: tuple[str, ...] = ()
 
     @property

@@ -23,12 +23,14 @@ class Choice:
     recommended: int
 
 
-def choose(scores: Sequence[Scores], effective_dimensions: Sequence[float]) -> Choice:
+def choose(
+    scores: Sequence[Scores], effective_dimensions: Sequence[float], reuse: float = 1
+) -> Choice:
     """The simplest candidate on the Pareto front within a standard error of the best."""
     validation = [mean_score(candidate) for candidate in scores]
     front = pareto_front(validation, effective_dimensions)
     best = front[-1]
-    good_enough = validation[best] - standard_error(scores[best]) - _ROUNDING
+    good_enough = validation[best] - standard_error(scores[best], reuse) - _ROUNDING
     return Choice(front, best, next(index for index in front if validation[index] >= good_enough))
 
 
@@ -55,7 +57,12 @@ def mean_score(scores: Scores) -> float:
     return float(np.concatenate(scores).mean())
 
 
-def standard_error(scores: Scores) -> float:
-    """The noise in `mean_score`: from the rows or episodes, or from the seeds if that is more."""
-    samples = (np.concatenate(scores), np.array([seed.mean() for seed in scores]))
-    return max((float(sem(sample)) for sample in samples if len(sample) > 1), default=0.0)
+def standard_error(scores: Scores, reuse: float = 1) -> float:
+    """The noise in `mean_score`: from the rows or episodes, or from the seeds if that is more.
+
+    ``reuse`` is how many seeds validate on each row, which counts once all the same.
+    """
+    pooled = np.concatenate(scores)
+    over_rows = sem(pooled) * np.sqrt(reuse) if len(pooled) > 1 else 0
+    over_seeds = sem([seed.mean() for seed in scores]) if len(scores) > 1 else 0
+    return float(max(over_rows, over_seeds))

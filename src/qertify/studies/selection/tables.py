@@ -1,5 +1,6 @@
 """``select``: which ansatz to use on a table."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -95,17 +96,28 @@ def select(
         X: The features, as the estimator takes them.
         y: Labels or target values.
         circuits: Your own candidates, as a list or by name. Without them, the compact circuit is
-            tried with every one of ``entanglers`` (all five) at every depth in ``layers`` (1 to 3).
-            If you give none of the three, so is the circuit that ``fit`` would shape to the table.
+            tried with every one of ``entanglers`` at every depth in ``layers``. If you give none
+            of the three, so is the circuit that ``fit`` would shape to the table.
         estimator: A ``QuantumClassifier`` or ``QuantumRegressor`` whose other settings all
             candidates share. By default, the one that suits ``y``.
+        entanglers: Those to try. By default, all five.
+        layers: The depths to try. By default, 1 to 3.
         seeds: How many times each candidate is trained, each from a new start and with another fold
             held back.
-        delta, groups, time, target_range, train_share: As in ``certify``. With no
-            ``target_range``, a regression's errors are capped at the span of its training rows.
-        noise, shots: Set on the estimator. Candidates are trained and validated under them.
-        metric: As in ``fit_table``. It is also what the candidates are compared by.
-        sample_weight, bounds, sensitivity, positive, coverage: As in ``certify``.
+        delta: The chance that the certificate is allowed to be wrong.
+        groups: A label for each row, if rows come in groups that must not be split.
+        time: What orders the rows in time, as in ``certify``.
+        target_range: All that a regression's target could be. Without it, errors are capped at the
+            span of the training rows.
+        train_share: The share of the rows that select and train. The others certify.
+        noise: Noise that every candidate is trained and validated under, as ``noisy`` takes it.
+        shots: Shots for every candidate, in place of exact values.
+        metric: What the candidates are trained for and compared by, as in ``fit_table``.
+        sample_weight: How much each row counts.
+        bounds: Further things to bound, as in ``certify``.
+        sensitivity: The share of the positive class that must be found, as in ``certify``.
+        positive: The label of that class.
+        coverage: The share of rows that prediction sets must cover, as in ``certify``.
         random_state: Seeds the split, the folds and the starting weights.
 
     Returns:
@@ -142,13 +154,16 @@ def select(
         "train_share": train_share,
         "random_state": random_state,
     }
-    # These two checks refuse bad settings before the work.
+    # Bad settings are refused before the work.
     Goals.checked(estimator, task.target, metric=metric, loss=None, **goals)
+    is_steered = sensitivity is not None or sample_weight is not None
+    certified = functools.partial(
+        certify, X=X, y=y, delta=delta, target_range=ends, sample_weight=sample_weight, **goals
+    )
     while True:
         split = split_table(X, task.target, **splitting)
         rows = split.training
         scorer_for(estimator, task.target, rows, ends, loss=None, grouped=False)
-        is_steered = sensitivity is not None or sample_weight is not None
         aim = resolved_metric(estimator, metric, task.target[rows], is_steered=is_steered)
         search = _Search.planned(
             steered(estimator, aim),
@@ -157,21 +172,12 @@ def select(
             seeds=seeds,
             random_state=random_state,
         )
-        found = compare(entries, search.trial, seeds, search.score)
+        found = compare(entries, search.trial, seeds, search.score, reuse=max(1, seeds / FOLDS))
         if aim != "balanced-error":  # the others only lead the output, so any row may decide
             aim = resolved_metric(estimator, metric, task.target, is_steered=True)
+        winner = search.winner(entries[found.winner])
         # With the same arguments, certify makes the same split.
-        certificate = certify(
-            search.winner(entries[found.winner]),
-            X,
-            y,
-            delta=delta,
-            method="half-split",
-            metric=aim,
-            target_range=ends,
-            sample_weight=sample_weight,
-            **goals | splitting,
-        )
+        certificate = certified(winner, method="half-split", metric=aim, **splitting)
         if certificate.time is None or split.forward is not None:
             break
         # Only the winner's errors showed that the rows drift, so choose again without the later.
@@ -271,9 +277,8 @@ class _Search:
         folds: list[tuple[IntArray, IntArray]] = []
         while len(folds) < seeds:
             folds += source.drawn(int(rng.integers(2**31)))
-        if any(
-            (task.truth[training] == task.truth[training[0]]).all() for training, _ in folds[:seeds]
-        ):
+        trained_on = (task.truth[training] for training, _ in folds[:seeds])
+        if any((truth == truth[0]).all() for truth in trained_on):
             raise InputError(
                 f"Of the {len(rows):,} rows that select, too few have a second class or value. Add"
                 " more."
@@ -319,9 +324,8 @@ class _Search:
 
 def _checked_estimator(estimator: Any, targets: NDArray[Any]) -> Any:
     if estimator is None:
-        is_regressed = (np.ndim(targets) == 2 and np.shape(targets)[1] > 1) or is_regression(
-            np.ravel(targets)
-        )
+        has_several = np.ndim(targets) == 2 and np.shape(targets)[1] > 1
+        is_regressed = has_several or is_regression(np.ravel(targets))
         return QuantumRegressor() if is_regressed else QuantumClassifier()
     if not isinstance(estimator, QuantumEstimator):
         raise InputError(
