@@ -143,7 +143,8 @@ class Truth:
         if self._own:
             return predictions != self.y
         errors = np.abs(predictions - self.y).reshape(len(self.y), -1)
-        return errors.mean(axis=1).clip(max=np.ptp(RANGE))
+        capped = errors.mean(axis=1).clip(max=np.ptp(RANGE))
+        return capped if self.y.ndim == 1 else capped / np.ptp(RANGE)
 
     def mean(self, values):
         return self._everyone @ values

@@ -14,8 +14,9 @@ from sklearn.tree import DecisionTreeClassifier
 import qertify as qt
 from qertify.certificates import Gaussian, gaffke_bound, theorem_bound
 from qertify.certificates.optimised import optimise_posterior
-from qertify.supervised import METHODS, split_rows
+from qertify.supervised import METHODS
 from qertify.supervised.certifying import posteriors
+from tests.supervised.splits import split_rows
 
 X = np.random.default_rng(0).normal(size=(160, 6))
 Y = np.where(X[:, 0] + 0.5 * X[:, 1] > 0, "yes", "no")
@@ -228,9 +229,9 @@ def test_the_training_side_grows_until_it_has_two_classes():
         (LogisticRegression(), X[:9], Y[:9], {}, "Too few rows"),
         (LogisticRegression(), X, Y, {"groups": np.arange(160) % 4}, "Too few groups"),
         (LogisticRegression(), X, Y, {"groups": [1, 2]}, "groups has 2 values for 160 rows"),
-        (LogisticRegression(), X, Y[:50], {}, "y has 50 values for 160 rows"),
+        (LogisticRegression(), X, Y[:50], {}, "X has 160 rows and y has 50"),
         (LogisticRegression(), X, np.ones(160), {}, "one class"),
-        (LogisticRegression(), X, np.r_[np.nan, VALUES[1:]], {}, r"y\[0\] is missing"),
+        (LogisticRegression(), X, np.r_[np.nan, VALUES[1:]], {}, r"y\[0\] is nan"),
         (LogisticRegression(), None, Y, {}, "X must be a table"),
         (LogisticRegression(), X, Y, {"train_share": 0.99}, "Lower train_share"),
         (LogisticRegression(), X, Y, {"train_share": 50}, "train_share must lie"),

@@ -75,6 +75,8 @@ def test_predict_runs_the_certified_model_and_matches_columns_by_name(cli, table
         "table.csv",
         "--target",
         "Diagnosis",
+        "--group",
+        "patient",
         "--json",
         "-o",
         "model.json",

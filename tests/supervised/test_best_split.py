@@ -19,8 +19,8 @@ from sklearn.preprocessing import StandardScaler
 
 import qertify as qt
 from qertify.base.threads import one_thread
-from qertify.supervised import split_rows
 from qertify.supervised.certifying import schemes
+from tests.supervised.splits import split_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(240, 3))

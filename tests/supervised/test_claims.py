@@ -112,14 +112,45 @@ def test_every_bound_is_about_the_model_with_its_threshold(tmp_path):
     given, truth = loaded.predict(X[rows]), Y[rows]
     assert np.sum(given == "ill") > np.sum(loaded.model.predict(X[rows]) == "ill")
     assert upper(given[truth == "ill"] != "ill", 0.025) <= found.class_bounds["ill"] == 0.1
-    assert found.class_bounds["well"] == pytest.approx(
-        upper(given[truth == "well"] == "ill", 0.025)
-    )
-    assert found.risk_bound == pytest.approx(upper(given != truth, 0.05 / 200))
+    false_alarms = given[truth == "well"] == "ill"
+    assert found.specificity == pytest.approx(1 - upper(false_alarms, 0.05 / 2.1))
+    assert found.risk_bound == pytest.approx(upper(given != truth, 0.05 / 1000))
     assert loaded.score(X[rows], truth) == pytest.approx(1 - found.row_risk)
     assert qt.certify_fitted(loaded, X[rows], truth).row_risk == found.row_risk
     assert "from a probability of" in qt.report(loaded).verdict
     assert qt.analyze(loaded, X[:20]).effective_dimension > 0
+
+
+def test_the_threshold_wastes_almost_no_specificity_beside_the_order_statistic():
+    rng = np.random.default_rng(0)
+    y = rng.random(12_000) < 0.05
+    table = rng.normal(size=(12_000, 1)) + 1.5 * y[:, None]
+    model = LogisticRegression().fit(table[:2000], y[:2000])
+    scores, wasted = model.predict_proba(table[2000:])[:, 1], []
+    for share in (0.8, 0.85, 0.9, 0.95):
+        found = qt.certify_fitted(model, table[2000:], y[2000:], sensitivity=share)
+        limits = stats.quantile_test(scores[y[2000:]], p=1 - share, alternative="greater")
+        best, threshold = limits.confidence_interval(0.975).low, found.model.rule.threshold
+        assert threshold <= best
+        wasted.append(np.mean((scores >= threshold) & (scores < best)))
+    assert max(wasted) < 0.01
+
+
+def test_the_specificity_holds_at_every_threshold_where_all_rows_help_to_choose_it():
+    """That is so with copies, and with groups."""
+    rows = np.r_[np.arange(600), np.flatnonzero(Y == "ill")]
+    copied = qt.certify(LogisticRegression(), X[rows], Y[rows], sensitivity=0.8, positive="ill")
+    grouped = qt.certify(LogisticRegression(), X, Y, sensitivity=0.8, groups=np.arange(600) // 2)
+    assert copied.class_deltas == pytest.approx({"ill": 0.025, "well": 0.05 / 42 / 1000})
+    assert grouped.class_deltas == pytest.approx({"ill": 0.025, "well": 0.025 / 1000})
+
+
+def test_a_class_that_only_the_counted_rows_have_does_not_choose_the_aucs_test():
+    model = LogisticRegression().fit(X[OLD], Y[OLD])
+    stray = Y[FRESH].copy()
+    stray[np.argmax(stray == "ill")] = "odd"
+    plain, found = (qt.certify_fitted(model, X[FRESH], y, bounds="auc") for y in (Y[FRESH], stray))
+    assert found.claim("auc").low == pytest.approx(plain.claim("auc").low / 3)
 
 
 @pytest.mark.parametrize("task", ["sets", "intervals"])
@@ -165,7 +196,7 @@ def test_each_target_has_a_bound_in_its_own_units():
     [(["guess"], "beats"), (["guess", "itself"], "undecided"), (["guess", "truth"], "trails")],
 )
 def test_a_comparison_is_with_the_best_baseline(rivals, verdict, monkeypatch):
-    monkeypatch.setattr("qertify.supervised.certifying.comparison.MOST_ROWS", 150)
+    monkeypatch.setattr("qertify.supervised.certifying.comparison.COMPARED_ROWS", 150)
     found = qt.certify(LogisticRegression(), X, Y, train_share=0.5)
     answers = {"guess": np.full(600, "ill"), "itself": found.model.predict(X), "truth": Y}
     asked = []
@@ -187,7 +218,7 @@ def test_rows_in_time_certify_nothing_further():
 @pytest.mark.parametrize(
     ("y", "options", "message"),
     [
-        (Y, {"sensitivity": 0.999}, r"takes 3,688 independent held-out cases of 'ill'"),
+        (Y, {"sensitivity": 0.999}, r"3,688 .* cases of 'ill', and there are 1\d\d, .* 0\.96\d at"),
         (Y, {"sensitivity": 90}, "strictly between 0 and 1"),
         (Y, {"sensitivity": 0.9, "positive": "sick"}, "positive must be one of"),
         (Y, {"positive": "ill"}, "Give both"),

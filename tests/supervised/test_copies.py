@@ -13,7 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import qertify as qt
 from qertify.certificates import coverage
-from qertify.supervised import METHODS, fit_table, split_rows
+from qertify.supervised import METHODS, fit_table
+from tests.supervised.splits import split_rows
 
 MEMORISER = KNeighborsClassifier(1)
 

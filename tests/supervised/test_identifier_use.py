@@ -69,3 +69,33 @@ def test_a_counter_with_repeats_is_left_out_though_no_index_remembers_the_order(
     counter = np.random.default_rng(0).integers(3, size=400).cumsum() + 1
     found = qt.certify(QUICK, held(np.c_[NOISE, counter]), LABELS)
     assert list(found.model.preprocessor_["columns"].unused_) == [2]
+
+
+PATIENTS = np.random.default_rng(0).permutation(400) // 4
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        NOISE.assign(patient_id=PATIENTS * 37 % 1009),
+        NOISE.assign(who=[f"MRN-{number}" for number in PATIENTS]),
+        NOISE.assign(Subject=PATIENTS // 5).set_index("Subject"),
+    ],
+)
+def test_rows_that_share_an_identifier_get_no_bound_until_it_is_their_group(X):
+    name = X.index.name or X.columns[-1]
+    found = qt.certify(QUICK, X, LABELS, train_share=0.5)
+    assert found.risk_bound == 1 and f"share each {name!r}" in found.no_bound_because
+    assert qt.certify_fitted(found.model, X, LABELS).no_bound_because == found.no_bound_because
+    with pytest.raises(qt.InputError, match=f"pass --group {name!r}"):
+        qt.certify(QUICK, X, LABELS, sensitivity=0.8)
+    assert qt.certify(QUICK, X, LABELS, groups=PATIENTS, train_share=0.5).estimate is None
+
+
+def test_categories_and_plain_copies_are_no_shared_identifiers():
+    zones = NOISE.assign(zone=[f"Zone {number}" for number in PATIENTS // 5], site_id=PATIENTS % 9)
+    shops = NOISE.assign(shop_id=PATIENTS)
+    twice = TABLE.iloc[np.r_[0:400, 0:100]]
+    assert qt.certify(QUICK, zones, LABELS, train_share=0.5).estimate is None
+    assert qt.certify(QUICK, shops, LABELS, train_share=0.5, include=["shop_id"]).estimate is None
+    assert qt.certify(QUICK, twice, LABELS[twice.index], train_share=0.5).estimate is None

@@ -13,6 +13,7 @@ import qertify as qt
 from qertify.supervised import fit_table
 from qertify.supervised.assessing import baselines
 from qertify.supervised.assessing.verdict import headlines
+from tests.supervised.splits import split_rows
 
 SMALL = {"qubits": 2, "layers": 1, "steps": 60, "restarts": 1}
 ONE_SPLIT = {"method": "half-split"}
@@ -91,7 +92,7 @@ def test_noise_teaches_nothing(metric):
 def test_luck_on_a_few_large_groups_is_not_learning():
     groups = np.arange(600) // 50
     X = (groups % 2 + np.random.default_rng(0).normal(0, 0.05, 600))[:, None]
-    held_out = np.unique(groups[qt.supervised.split_rows(groups, groups=groups).certifying])
+    held_out = np.unique(groups[split_rows(groups, groups=groups).certifying])
     y = (groups % 2 == 1) ^ (groups == held_out[0])
     result = fit_table(classifier(), X, y, groups=groups, **ONE_SPLIT)
     assert result.test_error == pytest.approx(1 / 6) and result.assessment.guess.test_error > 0.3
@@ -215,3 +216,35 @@ def test_a_class_without_weight_is_pointed_out():
     result = fit_table(classifier(), X, y, sample_weight=y != "setosa", **ONE_SPLIT)
     notes = " ".join(result.notes)
     assert "weight 0 (50)" in notes and "labelled 'setosa' weighs 0" in notes
+
+
+def test_a_sensitivity_is_reported_with_the_specificity_that_it_costs():
+    X, y = rare(3000)
+    result = fit_table(classifier(), X, y, sensitivity=0.93)
+    found = result.certificate
+    new, truth = rare(20_000, seed=1)
+    is_right = result.model.predict(new) == truth
+    assert is_right[truth == "sick"].mean() >= found.sensitivity == 0.93
+    assert is_right[truth == "well"].mean() >= found.specificity > 0.07
+    specificity = f"{np.floor(1000 * found.specificity) / 10:.1f}%"
+    assert f"at least 93.0% and the specificity at least {specificity}." in result.verdict
+    assert headlines(result.assessment)["Certified specificity"] == f"≥ {specificity}"
+    assert qt.report(found).headlines["Certified specificity"] == f"≥ {specificity}"
+    assert found.risk_bound > 0.5 and not found.vacuous and not qt.report(result).warns
+    assert not any(word in str(result) for word in ("trail", "balanced-error", "show learning"))
+
+
+def test_no_target_outweighs_the_others_by_its_units():
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    y = np.c_[X[:, 0], X[:, 1] ** 2]
+    estimator = qt.QuantumRegressor(**SMALL)
+    plain, scaled = (fit_table(estimator, X, y * [units, 1], **ONE_SPLIT) for units in (1, 1024))
+    for figure in (
+        lambda one: one.certificate.risk_bound,
+        lambda one: [one.certificate.comparison.low, one.certificate.comparison.high],
+        lambda one: [one.train_error, *(line.test_error for line in one.baselines)],
+    ):
+        assert figure(scaled) == pytest.approx(figure(plain))
+    rows = plain.certificate.certifying_rows
+    errors = np.abs(plain.model.predict(X) - y) / np.ptp(y[plain.certificate.training_rows], axis=0)
+    assert plain.test_error == pytest.approx(errors[rows].mean())

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
 import qertify as qt
-from qertify.supervised import against_baselines, fit_table, split_rows
+from qertify.supervised import against_baselines, fit_table
 from qertify.supervised.certifying.calibration import THRESHOLDS
+from tests.supervised.splits import split_rows
 
 RNG = np.random.default_rng(2)
 X = RNG.normal(size=(400, 3))
@@ -101,7 +102,7 @@ def test_rounding_drops_no_tied_rows_from_the_sets():
 def test_the_printed_threshold_is_the_models(chance):
     y = X[:, 0] > 0
     found = qt.certify(Reader(), np.c_[chance * y, X], y, sensitivity=2 / 3)
-    pattern = r"is at least (\S+), as the model predicts it from a probability of (\S+) up"
+    pattern = r"is at least (\S+) and the specificity .*? from a probability of (\S+) up"
     sensitivity, threshold = map(float, re.search(pattern, printed(found)).groups())
     assert (sensitivity, threshold) == (2 / 3, found.model.rule.threshold)
     assert f"of {threshold}." in str(found.model.rule)
@@ -124,7 +125,7 @@ def test_a_referee_gets_every_bound_from_the_print_though_rows_repeat(seed):
 
 def test_thinning_large_groups_leaves_each_groups_weight_within_a_class(monkeypatch):
     """The model wins on the groups that are full of a class, and loses on the more that are not."""
-    monkeypatch.setattr("qertify.supervised.certifying.comparison.MOST_ROWS", 300)
+    monkeypatch.setattr("qertify.supervised.certifying.comparison.COMPARED_ROWS", 300)
     groups, place = np.divmod(np.arange(300 * 40), 40)
     is_mixed = groups % 10 < 3
     y = np.where(is_mixed, place < 20, place < 1)
@@ -140,7 +141,7 @@ def test_thinning_large_groups_leaves_each_groups_weight_within_a_class(monkeypa
 
 
 def test_a_rare_class_is_not_thinned_out_of_a_comparison(monkeypatch):
-    monkeypatch.setattr("qertify.supervised.certifying.comparison.MOST_ROWS", 100)
+    monkeypatch.setattr("qertify.supervised.certifying.comparison.COMPARED_ROWS", 100)
     y = np.arange(2000) % 40 == 0
     table = np.c_[y, RNG.normal(size=(2000, 3))]
     found = qt.certify_fitted(Reader().fit(table, y), table, y, metric="balanced-error")

@@ -55,12 +55,32 @@ class Subject:
 class Certificate(Result):
     """With probability 1 - delta or more, the expected loss of ``model`` is at most ``risk_bound``.
 
-    ``risk_bound``, ``empirical_risk`` and ``parts`` (which add up to the bound) are in the loss's
-    own units. Where higher is better they are shortfalls from the best value, and ``return_bound``
-    is the lower bound itself.
-
-    Where the data rules out any bound, ``estimate`` is what was measured and ``no_bound_because``
-    says why. ``risk_bound`` is then the worst possible loss, which promises nothing.
+    Attributes:
+        risk_bound: The bound, in the loss's own units. Where higher is better, it is the shortfall
+            from the best value.
+        return_bound: Where higher is better, the lower bound itself, and otherwise None.
+        empirical_risk: What was measured, in the units of ``risk_bound``.
+        delta: The chance that the bound fails.
+        method: How the units were used.
+        inequality: What gives the bound.
+        vacuous: Whether the bound is no better than guessing.
+        loss: The name of what is bounded.
+        loss_range: Its lowest and highest possible value.
+        predictor: In words, what the bound covers.
+        randomised: Whether that draws fresh weights for each use.
+        engine: The simulator, noise, shots or backend that it ran on.
+        unit: The independent thing that is counted, such as a row or an episode.
+        training_units: How many trained the predictor, if that is known.
+        certifying_units: How many were counted.
+        assumptions: What must be true for the bound to hold.
+        notes: Warnings and remarks.
+        parts: Named terms that add up to ``risk_bound``.
+        details: The method's own figures, such as the KL.
+        estimate: What was measured, where the data rules out any bound, and otherwise None.
+            ``risk_bound`` is then the worst possible loss, which promises nothing.
+        no_bound_because: The reason for that.
+        model: The predictor itself.
+        posterior: The law of its weights, for the PAC-Bayes methods.
 
     Example:
         >>> from qertify.certificates import hold_out
@@ -109,6 +129,8 @@ class Certificate(Result):
 
         ``steps`` climb, as losses in [0, 1], from what was measured to the bound. Each is named for
         what it adds.
+
+        :meta private:
         """
         measure = subject.measure
         levels = [min(level, 1.0) for level in steps.values()]
@@ -154,7 +176,10 @@ class Certificate(Result):
         units: int,
         delta: float,
     ) -> "Certificate":
-        """Claim no bound, for ``reason``, and report an ``estimate`` of a loss in its own units."""
+        """Claim no bound, for ``reason``, and report an ``estimate`` of a loss in its own units.
+
+        :meta private:
+        """
         trivial = cls.issue(
             subject, {"no bound": 1.0}, delta=delta, method=method, inequality="none", units=units
         )

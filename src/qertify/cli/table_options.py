@@ -36,13 +36,16 @@ Task = Annotated[
     TaskKind | None,
     typer.Option(
         "--task",
-        help="Default: regression if the target has fractions or over 20 different numbers.",
+        help="Whether the target holds classes or numbers. Default: numbers if it has fractions or"
+        " over 20 different ones.",
     ),
 ]
 Group = Annotated[
     str | None,
     typer.Option(
-        "--group", help="A column, such as a patient's ID, whose rows are not independent."
+        "--group",
+        help="A column, such as a patient's ID, that rows share. Whole groups are then split and"
+        " counted, and each weighs the same.",
     ),
 ]
 Time = Annotated[
@@ -74,7 +77,9 @@ Text = Annotated[
 Decimal = Annotated[
     str | None, typer.Option("--decimal", help="The decimal mark, where the file does not show it.")
 ]
-Sheet = Annotated[str | None, typer.Option("--sheet", help="The sheet of a workbook.")]
+Sheet = Annotated[
+    str | None, typer.Option("--sheet", help="The sheet to read, if the file is a workbook.")
+]
 Header = Annotated[
     bool | None,
     typer.Option(
@@ -94,7 +99,10 @@ Rows = Annotated[
 TargetRange = Annotated[
     tuple[float, float] | None,
     typer.Option(
-        "--range", metavar="LOW HIGH", help="For regression: all that the target could ever be."
+        "--range",
+        metavar="LOW HIGH",
+        help="For regression: all that the target could ever be. Each error is capped at HIGH -"
+        " LOW. Default: the span of the training rows.",
     ),
 ]
 Metric = Annotated[
@@ -108,7 +116,9 @@ Metric = Annotated[
 ClassWeight = Annotated[
     list[str] | None,
     typer.Option(
-        "--class-weight", help="balanced, none, or LABEL=WEIGHT. Repeat that for more labels."
+        "--class-weight",
+        help="How much each class counts in training: balanced, none, or LABEL=WEIGHT, once for"
+        " each label that should not weigh 1.",
     ),
 ]
 Bound = Annotated[
@@ -119,7 +129,8 @@ Sensitivity = Annotated[
     float | None,
     typer.Option(
         "--sensitivity",
-        help="Move the threshold until this share of the positive class is certified to be found.",
+        help="Move the threshold until this share of the positive class, such as 0.9, is certified"
+        " to be found. The specificity that is left is certified too.",
     ),
 ]
 Positive = Annotated[

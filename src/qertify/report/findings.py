@@ -46,6 +46,8 @@ def _of_classes(found: Assessment, figures: ClassFigures) -> list[Section]:
             f"{finding.text}\n\nAn ROC curve is better the further it lies above the dashed line,"
             " and a calibration curve the nearer it lies to it. Larger dots hold more rows."
         )
+        if len(found.classes) == 2:
+            text += " The dot on the ROC curve marks the model's threshold."
         plots = [roc_plot(figures, found.classes), calibration_plot(figures.calibration)]
         sections.append(Section(finding.title, text, figures=plots))
     return sections

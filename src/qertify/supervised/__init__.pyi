@@ -4,7 +4,6 @@ from .certifying.certification import METHODS as METHODS
 from .certifying.certification import certify as certify
 from .certifying.comparison import against_baselines as against_baselines
 from .certifying.fresh_rows import certify_fitted as certify_fitted
-from .certifying.splitting import split_rows as split_rows
 from .certifying.table_certificate import TableCertificate as TableCertificate
 from .classifier import QuantumClassifier as QuantumClassifier
 from .classifier import paper_classifier as paper_classifier

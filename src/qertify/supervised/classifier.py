@@ -17,50 +17,65 @@ from qertify.supervised.table_targets import TableClassifier
 class QuantumClassifier(TableClassifier, QuantumEstimator):
     """A circuit that predicts one of two or more classes, as a scikit-learn estimator.
 
-    ``y`` holds labels, or one-hot rows, whose columns are then the classes.
+    ``X`` is an array, or a DataFrame that may hold text and empty cells. ``y`` holds labels, or
+    one-hot rows, whose columns are then the classes.
 
     Args:
-        circuit: any circuit with inputs. By default, one that is shaped to suit the table, in which
+        circuit: Any circuit with inputs. By default, one that is shaped to suit the table, in which
             every angle is a trained sum of all the features.
-        qubits, layers: give either to get the compact circuit, ``reuploading`` with up to eight
-            features on each qubit. The other is then 4 or 3. Noise, shots, a backend, and a head,
-            starting weights or inputs of your own also get that circuit.
-        entangler: which qubits either circuit joins.
-        head: how readouts become logits. By default, one readout decides between two classes, one
+        qubits: Give this or ``layers`` to get the compact circuit, ``reuploading`` with up to eight
+            features on each qubit. Noise, shots, a backend, ``preprocess=False``, and a head,
+            starting weights or input range of your own also get that circuit, on 4 qubits.
+        layers: The compact circuit's depth, by default 3.
+        entangler: Which qubits the default or the compact circuit joins.
+        head: How readouts become logits. By default, one readout decides between two classes, one
             readout for each class gives that class's logit, and any other number is mixed by a
             trained matrix. A circuit with too few readouts for its classes is also read in Z on its
             other qubits, and then in X and Y.
-        loss: "cross_entropy" (the default), "hinge", "squared", or ``(outputs, targets) -> (mean
-            loss, gradient)``.
-        initial_weights: where the circuit's weights start. By default they are drawn from N(centre,
-            ``spread``^2).
-        steps, learning_rate, optimiser, batch_size, weight_decay: see ``Schedule``. The default
-            circuit's steps shrink evenly to nothing. For any other, with minibatches, the last
-            quarter of the steps runs at a tenth of the rate.
-        penalty: on the default circuit's weights: a multiple of the usual one, or "sparse", which
-            favours few features in each angle. "auto" chooses by validation in the training rows.
-        restarts: how many starts to train. The one with the lowest loss is kept.
-        patience: stop once the loss on a random ``validation_fraction`` of the rows has stalled for
-            this long.
-        preprocess: False hands ``X`` to the circuit as it is.
-        input_range: the (low, high) that features are scaled to. By default, one over which no
-            angle wraps around.
-        include: columns, by name or position, to use even if they look like identifiers or dates.
+        loss: "cross_entropy" (the default), "hinge", "squared", or a function
+            ``(outputs, targets) -> (mean loss, gradient)``.
+        initial_weights: Where the circuit's weights start. By default they are drawn at random.
+            If your own circuit has at most 50 weights and then fits poorly, ``fit`` tries wider
+            starts and unscaled columns, and keeps an attempt that halves the training error.
+        spread: The standard deviation of the starting weights about their centres.
+        steps: Training steps. "auto" is half as many as there are rows: from 600 to 2,400 for the
+            default circuit, and from 300 to 1,500 for any other.
+        learning_rate: "auto" falls evenly from 0.12 to nothing for the default circuit. For any
+            other it is 0.05, and with minibatches a tenth of that in the last quarter of the steps.
+        optimiser: "adam" or "sgd".
+        batch_size: Rows for each step, or None for all. "auto" is 64 or 128 for the default
+            circuit. For any other it is all rows up to 512, and else 256.
+        weight_decay: A number decays all parameters alike, in place of ``penalty``. For other
+            circuits than the default, "auto" is 0 unless an angle holds a weight and an input.
+        penalty: On the default circuit's weights: a multiple of the usual one, or "sparse", which
+            favours few features in each angle. "auto" chooses by validation inside the training
+            rows, which takes most of a fit's time. ``weight_decay`` or ``patience`` skips that.
+        restarts: How many starts to train. The one with the lowest loss is kept.
+        patience: Stop once the loss on the validation rows has stalled for this many steps.
+        validation_fraction: The share of the rows that ``patience`` holds back.
+        preprocess: False hands ``X`` to the circuit as it is. It must then have one column of
+            numbers for each input, and no empty cells.
+        input_range: The (low, high) that features are scaled to. By default, the widest within
+            [-1, 1] over which no angle sweeps more than half a turn. That is positive if the
+            circuit cannot tell x from -x.
+        include: Columns, by name or position, to use even if they look like identifiers or dates.
         class_weight: "balanced" gives each class the same total weight, and a dict gives a label's
-            rows that weight. It multiplies the ``sample_weight`` of ``fit``.
-        noise: as for ``noisy``: a ``Noise``, a chance, or a device such as "fake_aachen". Every
+            rows that weight. ``predict_proba`` then describes the reweighted classes.
+        noise: As for ``noisy``: a ``Noise``, a chance, or a device such as "fake_aachen". Every
             step of training and every prediction runs under it.
-        shots: measure each row with so many shots, as ``engine=Shots(shots)`` does.
-        engine: "auto", "statevector", "pauli", or a backend. A backend makes every prediction, and
-            takes ``backend_steps`` small steps after ``steps`` of exact training: by default 3,
-            or none on a billed device.
+        shots: Measure each prediction with so many fresh shots. Training is on exact values, but
+            for its last ``backend_steps``.
+        engine: "auto", "statevector", "pauli", or a backend, which then makes every prediction.
+        backend_steps: Small steps to take with shots or on a backend, after ``steps`` of exact
+            training. By default 3, or none on a billed device.
+        random_state: Seeds the starting weights, the batches and the shots.
 
     Attributes:
-        classes_: the labels, sorted.
-        model_: the trained ``CircuitModel``.
-        preprocessor_: a Pipeline of ``ColumnEncoder`` and ``InputScaler``, or None.
-        penalty_: the default circuit's penalty, or None for any other circuit.
-        loss_curve_: the training loss at each step.
+        classes_: The labels, sorted.
+        model_: The trained ``CircuitModel``.
+        preprocessor_: A ``Pipeline`` that encodes the columns and scales them, or None.
+        penalty_: The default circuit's penalty, or None for any other circuit.
+        loss_curve_: The training loss at each step.
 
     Example:
         >>> import qertify as qt
@@ -73,7 +88,14 @@ class QuantumClassifier(TableClassifier, QuantumEstimator):
     _DECAY = 0.3
 
     def predict_proba(self, X: Any) -> FloatArray:
-        """The probability of each of ``classes_``, of shape (rows, classes)."""
+        """Give the probability of each of ``classes_``.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+
+        Returns:
+            An array of shape (rows, classes).
+        """
         return self.chances(self.outputs(X))
 
     def chances(self, outputs: FloatArray) -> FloatArray:

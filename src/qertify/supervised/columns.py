@@ -30,6 +30,7 @@ from qertify.supervised.frames import (
 from qertify.supervised.identifiers import (
     COUNTS_ROWS,
     HOLDS_TIMES,
+    ROWS_PER_CATEGORY,
     are_numbered_names,
     number_identifier,
 )
@@ -150,11 +151,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         counts = _category_counts(column)
         filled, kept = sum(counts.values()), sum(islice(counts.values(), MAX_CATEGORIES))
         are_distinct = len(counts) > max(2, 0.6 * filled) or kept < 0.1 * filled
-        are_rare = filled < 10 * len(counts)
+        are_rare = filled < ROWS_PER_CATEGORY * len(counts)
         if len(counts) < 2:
             self.unused_[position] = NEVER_VARIES
         elif are_distinct and not is_included:
-            self.unused_[position] = "the text differs from row to row, as names do"
+            self.unused_[position] = "it has too many different texts, as names do"
         elif are_rare and are_numbered_names(list(counts)) and not is_included:
             self.unused_[position] = COUNTS_ROWS
         else:

@@ -112,8 +112,14 @@ class QuantumEstimator(TableEstimator):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the preprocessing, then train.
 
-        ``X`` is (rows, features) and may hold text and empty cells. A ``sample_weight`` of 2
-        counts a row twice, and one of 0 leaves it out.
+        Args:
+            X: The features, of shape (rows, columns). They may hold text and empty cells.
+            y: The target of each row.
+            sample_weight: How much each row counts, times any ``class_weight``. A weight of 2
+                counts a row twice, and one of 0 leaves it out.
+
+        Returns:
+            This estimator.
         """
         check_parameters(self.get_params(deep=False), self._LOSSES)
         if self.penalty != "auto" and not self.shapes_its_circuit():
@@ -142,7 +148,6 @@ class QuantumEstimator(TableEstimator):
 
     @one_bill
     def outputs(self, X: Any) -> FloatArray:
-        """The head's logits or values, of shape (rows, outputs)."""
         check_is_fitted(self)
         return np.concatenate([self.model_.outputs(inputs) for inputs in self._input_blocks(X)])
 
@@ -151,6 +156,8 @@ class QuantumEstimator(TableEstimator):
         """A fitted copy that keeps the preprocessing and trains on from ``model_``.
 
         New labels are skipped.
+
+        :meta private:
         """
         inputs = self.circuit_inputs(X)
         targets = self.circuit_targets(checked_target(y, len(inputs), is_regressor(self)))
@@ -173,6 +180,8 @@ class QuantumEstimator(TableEstimator):
         """How the compact circuit or your own trains on that many rows, with "auto" worked out.
 
         The circuit defaults to the fitted one, and the rows' ``worth`` to their number.
+
+        :meta private:
         """
         # Trained input scales let a circuit learn noise, the more so the more inputs it has.
         circuit = circuit or self.model_.circuit
@@ -187,7 +196,10 @@ class QuantumEstimator(TableEstimator):
         )
 
     def compact(self) -> Self:
-        """An unfitted copy whose default circuit is the compact one, with fewer weights."""
+        """An unfitted copy whose default circuit is the compact one, with fewer weights.
+
+        :meta private:
+        """
         other: Self = clone(self)
         if self.shapes_its_circuit():
             other.set_params(qubits=_QUBITS, penalty="auto")
@@ -203,7 +215,10 @@ class QuantumEstimator(TableEstimator):
         return RandomisedPredictor(self, posterior)
 
     def without_entanglers(self) -> Self:
-        """It has the same noise, and no shots."""
+        """It has the same noise, and no shots.
+
+        :meta private:
+        """
         if self.penalty_ is not None:
             same: Self = clone(self).set_params(entangler="none", penalty=self.penalty_)
             same.engine = "auto"
@@ -222,7 +237,10 @@ class QuantumEstimator(TableEstimator):
         return other
 
     def check_head(self, circuit: Circuit, head: Head) -> None:
-        """Refuse a head whose outputs do not suit the target."""
+        """Refuse a head whose outputs do not suit the target.
+
+        :meta private:
+        """
         raise NotImplementedError
 
     def _misses(self, outputs: FloatArray, targets: NDArray[Any]) -> NDArray[Any]:
@@ -246,7 +264,10 @@ class QuantumEstimator(TableEstimator):
         raise NotImplementedError
 
     def shapes_its_circuit(self) -> bool:
-        """Whether no setting fixes the circuit's shape or its inputs, or makes it dear to run."""
+        """Whether no setting fixes the circuit's shape or its inputs, or makes it dear to run.
+
+        :meta private:
+        """
         fixed = self.circuit, self.head, self.initial_weights, self.input_range
         return (
             all(setting is None for setting in (*fixed, self.noise, self.shots))

@@ -5,8 +5,10 @@ no other, so a model that saw it would get a bound that new rows break.
 """
 
 import re
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtr, pdtr
 
 from qertify.base.arrays import FloatArray, IntArray
@@ -14,9 +16,12 @@ from qertify.data.times import numbers_as_times
 
 COUNTS_ROWS = "it only numbers the rows"
 HOLDS_TIMES = "it holds dates or times"
+ROWS_PER_CATEGORY = 10
+"""Numbered names with so many rows each are categories, such as "Zone 7"."""
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](Id|ID)")
 _INDEX_NAME = re.compile(r"(?i)index|row([ _.]?(names?|number))?|no\.?|#|column 1|unnamed: 0")
+_PERSON_NAME = re.compile(r"(?i)(patient|subject|participant|mrn)[ _.-]?(id|no|nr|number|code)?")
 _FEWEST_NUMBERS = 16
 """With fewer different values, a column that repeats is as likely a grade or a count."""
 _WIDEST_GAP = 25
@@ -115,6 +120,17 @@ def _counts_up(values: FloatArray, places: IntArray, distinct: FloatArray) -> bo
     start = low % 1000 - np.clip(places[0], 0, 20) * span / np.ptp(places)
     starts_counting = start <= 1 + 3 * span / len(values) and span <= _WIDEST_GAP * len(distinct)
     return bool(starts_counting or low > max(2100, 10 * span))
+
+
+def names_groups(name: str, column: "pd.Series[Any]") -> bool:
+    """Whether a column with repeats says whose row it is, as a patient's ID does."""
+    if _ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name):
+        return column.nunique() >= _FEWEST_NUMBERS
+    if column.dtype.kind != "O":
+        return False
+    if not are_numbered_names(column.iloc[:1000].dropna().astype(str).unique().tolist()):
+        return False
+    return column.count() < ROWS_PER_CATEGORY * column.nunique()
 
 
 def are_numbered_names(spellings: list[str]) -> bool:

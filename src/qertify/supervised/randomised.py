@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qertify.backends.billing import one_bill
 from qertify.certificates import Gaussian
 from qertify.models.predictor import Randomised
-from qertify.supervised.certifying.splitting import Seed, generator
+from qertify.supervised.seeds import Seed, generator
 from qertify.supervised.table_estimator import TableEstimator
 
 _ROWS_AT_ONCE = 4096

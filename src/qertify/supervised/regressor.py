@@ -23,7 +23,8 @@ class QuantumRegressor(TableRegressor, QuantumEstimator):
     of several targets. Preprocessing also standardises each target.
 
     Attributes:
-        target_mean_, target_scale_: a prediction is ``target_mean_ + target_scale_ * output``.
+        target_mean_: What is added to each scaled output of the head.
+        target_scale_: What each output is multiplied by.
 
     Example:
         >>> import numpy as np

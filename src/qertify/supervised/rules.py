@@ -80,7 +80,8 @@ class Rule:
 class RuledModel(Ruled):
     """A trained ``model`` with the threshold, sets or intervals that its certificate is about.
 
-    Its fitted attributes, ``predict_proba`` and ``decision_function`` are the model's own.
+    Its fitted attributes, ``predict_proba`` and ``decision_function`` are the model's own. So use
+    ``predict``: the likelier class is not the one that a moved threshold gives.
 
     Example:
         >>> import qertify as qt

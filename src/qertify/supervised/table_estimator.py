@@ -76,32 +76,65 @@ class TableEstimator(Predictor, BaseEstimator):
     n_samples_fit_: int
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """One prediction for each row. The columns of a DataFrame are matched by name."""
+        """Predict each row.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw. A DataFrame's are matched by name.
+
+        Returns:
+            A label or a number for each row, or for several targets a row of numbers.
+        """
         return self.decode(self.outputs(X))
 
     def outputs(self, X: Any) -> FloatArray:
-        """Scores or values, of shape (rows, outputs)."""
+        """Give the logits or standardised values from which predictions are made.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+
+        Returns:
+            An array of shape (rows, outputs).
+        """
         raise NotImplementedError
 
     def chances(self, outputs: FloatArray) -> FloatArray:
-        """The classes' probabilities from outputs, where there are any."""
+        """The classes' probabilities from outputs, where there are any.
+
+        :meta private:
+        """
         raise InputError(f"A {type(self).__name__} has no class probabilities.")
 
     def circuit_inputs(self, X: Any) -> FloatArray:
-        """What the circuit receives for each row, of shape (rows, inputs)."""
+        """Show what the preprocessing hands to the circuit.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+
+        Returns:
+            An array of shape (rows, inputs).
+        """
         check_is_fitted(self, "preprocessor_")
         return np.concatenate(list(self._input_blocks(X)))
 
     def circuit_targets(self, y: Any) -> NDArray[Any]:
-        """``y`` as the loss sees it."""
+        """``y`` as the loss sees it.
+
+        :meta private:
+        """
         raise NotImplementedError
 
     def decode(self, outputs: FloatArray) -> NDArray[Any]:
-        """Predictions from outputs of shape (..., outputs)."""
+        """Predictions from outputs of shape (..., outputs).
+
+        :meta private:
+        """
         raise NotImplementedError
 
     def with_model(self, model: CircuitModel) -> Self:
-        """A fitted copy that keeps the preprocessing and runs ``model``."""
+        """A fitted copy that keeps the preprocessing and runs ``model``.
+
+        :meta private:
+        """
         other = copy.copy(self)
         other.model_ = model
         return other
@@ -113,7 +146,10 @@ class TableEstimator(Predictor, BaseEstimator):
         return other
 
     def without_entanglers(self) -> Self:
-        """An unfitted estimator that differs only in that. It is simulated exactly."""
+        """An unfitted estimator that differs only in that. It is simulated exactly.
+
+        :meta private:
+        """
         circuit = self.model_.circuit.without_entanglers()
         other: Self = clone(self).set_params(circuit=circuit, engine="auto")
         scaler = self.preprocessor_["inputs"] if self.preprocess else None
@@ -177,8 +213,6 @@ class TableEstimator(Predictor, BaseEstimator):
         raise NotImplementedError
 
     def _row_weights(self, coded: NDArray[Any], sample_weights: FloatArray) -> FloatArray:
-        if self.class_weight is not None:
-            raise InputError("A regressor has no classes to weigh. Give fit a sample_weight.")
         return as_row_counts(sample_weights)
 
     def _default_circuit(self, features: int, rows: float) -> Circuit:

@@ -23,9 +23,14 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     classes_: NDArray[Any]
 
     def decision_function(self, X: Any) -> FloatArray:
-        """The logits, of shape (rows, classes).
+        """Give the logits.
 
-        With two classes, the second one's log odds, of shape (rows,).
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+
+        Returns:
+            An array of shape (rows, classes). With two classes, the second one's log odds, of shape
+            (rows,).
         """
         outputs = self.outputs(X)
         if len(self.classes_) > 2:
@@ -33,11 +38,23 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs[:, 1] - outputs[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted rightly."""
+        """Measure the accuracy.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+            y: Their labels, or one-hot rows.
+            sample_weight: How much each row counts.
+
+        Returns:
+            The share of the rows that are predicted rightly.
+        """
         return float(super().score(X, flat_target(y), sample_weight))
 
     def circuit_targets(self, y: Any) -> IntArray:
-        """Each label's position in ``classes_``, or -1 for a label that ``fit`` never saw."""
+        """Each label's position in ``classes_``, or -1 for a label that ``fit`` never saw.
+
+        :meta private:
+        """
         labels = pd.Index(np.ravel(flat_target(y)))
         return np.asarray(pd.Index(self.classes_).get_indexer(labels), dtype=np.int64)
 
@@ -74,7 +91,10 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return int(np.size(self.target_mean_))
 
     def circuit_targets(self, y: Any) -> FloatArray:
-        """The standardised targets, of shape (rows, targets)."""
+        """The standardised targets, of shape (rows, targets).
+
+        :meta private:
+        """
         values = as_floats(y, "y").reshape(-1, self.n_outputs_)
         return np.asarray((values - self.target_mean_) / self.target_scale_)
 

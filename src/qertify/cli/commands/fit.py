@@ -40,12 +40,13 @@ Method = Annotated[
     str | None,
     typer.Option(
         "--method",
-        help="best-split (the default), hold-out, half-split, single-draw, pac-bayes, fisher,"
-        " theorem-1 or theorem-2.",
+        help="How to certify: best-split (the default), hold-out, half-split, single-draw,"
+        " pac-bayes, fisher, theorem-1 or theorem-2.",
     ),
 ]
 TrainShare = Annotated[
-    float | None, typer.Option("--train-share", help="Make one split, and learn from this share.")
+    float | None,
+    typer.Option("--train-share", help="Make one split, and train on this share of the rows."),
 ]
 Preprocess = Annotated[
     bool, typer.Option(help="Encode, scale and reduce the columns to suit the circuit.")

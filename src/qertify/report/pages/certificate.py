@@ -3,6 +3,8 @@
 from qertify.certificates import Certificate
 from qertify.report.page import Page, page
 from qertify.report.sections import certificate_headline, certificate_section, model_sections
+from qertify.supervised.assessing.verdict import screening_headlines
+from qertify.supervised.certifying.table_certificate import TableCertificate
 
 
 @page.register
@@ -10,6 +12,8 @@ def certificate_page(certificate: Certificate) -> Page:
     units = certificate.unit.capitalize()
     count = f"{certificate.certifying_units:,}"
     headlines = certificate_headline(certificate)
+    if isinstance(certificate, TableCertificate) and certificate.positive is not None:
+        headlines = screening_headlines(certificate)
     if certificate.estimate is None:
         title = "Certificate"
         section = certificate_section(certificate, "What the bound is made of")

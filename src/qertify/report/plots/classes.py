@@ -62,6 +62,10 @@ def roc_plot(figures: ClassFigures, classes: Sequence[object]) -> Figure:
         axes.plot(rates, np.r_[0, figures.roc[label]], color=colour, linewidth=1.8)[0]
         for label, colour in zip(named, COLOURS, strict=False)
     ]
+    if len(classes) == 2:
+        for label in named:  # where the model's own answers lie on its curve
+            errors = figures.class_errors
+            axes.scatter(errors[1 - label], 1 - errors[label], color=INK, zorder=3, clip_on=False)
     axes.legend(
         lines,
         [literal(names[label]) for label in named],

@@ -30,20 +30,20 @@ from qertify.studies.selection.comparison import (
 )
 from qertify.studies.selection.table_record import TableSelection
 from qertify.supervised import QuantumClassifier, QuantumEstimator, QuantumRegressor, certify
-from qertify.supervised.assessing.assessment import Assessment, assess, resolved_metric
+from qertify.supervised.assessing.assessment import Assessment, assess
 from qertify.supervised.assessing.baselines import Task
 from qertify.supervised.assessing.notes import comparison_notes, weight_notes
 from qertify.supervised.assessing.row_scores import ACCURACY, OF_METRIC, R2, row_scores
-from qertify.supervised.certifying.goals import Goals, metric_name, steered
+from qertify.supervised.certifying.goals import Goals, metric_name, resolved_metric, steered
 from qertify.supervised.certifying.scoring import scorer_for
 from qertify.supervised.certifying.splitting import (
     TableSplit,
-    generator,
     split_table,
     unit_of_each_row,
 )
 from qertify.supervised.frames import take_rows
 from qertify.supervised.matching import expecting_unfamiliar_rows
+from qertify.supervised.seeds import generator
 from qertify.supervised.targets import flat_target
 
 FOLDS = 4

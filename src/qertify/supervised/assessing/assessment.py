@@ -1,13 +1,12 @@
 """A certified model beside its baselines, with estimates from all of the certificate's folds."""
 
+import functools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from qertify.base.arrays import FloatArray, IntArray
@@ -23,16 +22,16 @@ from qertify.supervised.assessing.performance import (
     mean_auc,
     pool,
 )
-from qertify.supervised.certifying.comparison import against_baselines, beats_every_constant
+from qertify.supervised.certifying.comparison import (
+    COMPARED_ROWS,
+    against_baselines,
+    beats_every_constant,
+)
 from qertify.supervised.certifying.folds import Fold
-from qertify.supervised.certifying.goals import calls_for_balance, is_uneven, metric_name
 from qertify.supervised.certifying.schemes import runs_in_threads
 from qertify.supervised.certifying.table_certificate import TableCertificate
 from qertify.supervised.frames import take_rows
 from qertify.supervised.rules import answers_of
-
-COMPARED_ROWS = 5000
-"""The most rows that each model is scored on, on either side of a split."""
 
 _BEYOND_CHANCE = 2.0
 """Standard errors."""
@@ -42,7 +41,10 @@ Learning = Literal["certified", "likely", "within chance", "none"]
 
 @dataclass(frozen=True)
 class Baseline:
-    """A kind of model's estimates. Errors are error rates, or mean absolute errors."""
+    """A kind of model's estimates.
+
+    Errors are error rates, or mean absolute errors. Several targets count in units of their ranges.
+    """
 
     name: str
     train_error: float
@@ -109,22 +111,6 @@ class Assessment:
         return {"confusion": None, "auc": None, **plain(self.figures), **plain(figures)}
 
 
-def resolved_metric(
-    estimator: Any, metric: str, labels: NDArray[Any], *, is_steered: bool = False
-) -> str:
-    """Work out a classifier's "auto": the balanced error where a class dominates.
-
-    ``is_steered`` says that something else, such as a threshold, already decides what is learnt.
-    Unless it does, the answer shapes the model, so ``labels`` must be those of training rows.
-    """
-    name = metric_name(metric)
-    if name != "auto" or not is_classifier(estimator):
-        return name
-    if not is_steered and calls_for_balance(estimator, labels):
-        return "balanced-error"
-    return "per-class" if is_uneven(labels) else "error"
-
-
 def assess(
     certificate: TableCertificate, task: Task, metric: str, stand_ins: Sequence[Fold] = ()
 ) -> Assessment:
@@ -142,12 +128,13 @@ def assess(
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         contests = list(run(lambda fold: _Contest.held(task, fold, len(folds)), folds))
-    *classical, _ = contests[chosen].baselines.items()
-    certificate = against_baselines(
-        certificate, {name: task.predictor(ask) for name, ask in classical}
-    )
+    if certificate.positive is None:  # a moved threshold gives up errors on purpose
+        *classical, _ = contests[chosen].baselines.items()
+        rivals = {name: task.predictor(ask) for name, ask in classical}
+        certificate = against_baselines(certificate, rivals)
+    line = functools.partial(_line, widths=common_units(folds[chosen]))
     own, *baselines = (
-        _line(name, [one.trained[at] for one in contests], [one.held_out[at] for one in contests])
+        line(name, [one.trained[at] for one in contests], [one.held_out[at] for one in contests])
         for at, name in enumerate(["this circuit", *contests[chosen].baselines])
     )
     everything = [_outcomes(task, fold) for fold in folds]
@@ -164,20 +151,25 @@ def assess(
         class_sizes=tuple(sizes.tolist()),
         targets=task.names,
         figures=ClassFigures.of(everything, sizes) if len(sizes) else ValueFigures.of(everything),
-        overall=_line(own.name, seen, everything),
+        overall=line(own.name, seen, everything),
         own=own,
         baselines=tuple(baselines),
         constant=plain(task.classes[constant] if task.classifies else constant),
-        guess=_line("one answer", guesses, guesses),
+        guess=line("one answer", guesses, guesses),
         learning=_learning(certificate, metric, everything, guesses, units=units),
         folds=len(folds),
         is_refitted=bool(stand_ins),
     )
 
 
-def mean_error(folds: Sequence[Outcomes]) -> float:
+def common_units(fold: Fold) -> FloatArray | float:
+    """What errors are divided by, so that no target outweighs the others by its units."""
+    return fold.scorer.widths if fold.scorer.of_each else 1.0
+
+
+def mean_error(folds: Sequence[Outcomes], widths: FloatArray | float) -> float:
     """The mean over the folds of the error rate, or of the mean absolute error."""
-    return float(np.mean([fold.errors.mean() for fold in folds]))
+    return float(np.mean([np.mean(fold.errors / widths) for fold in folds]))
 
 
 def seen_outcomes(task: Task, model: Any, rows: IntArray) -> Outcomes:
@@ -215,11 +207,13 @@ def _outcomes(task: Task, fold: Fold) -> Outcomes:
     return task.outcomes(fold.certifying_rows, fold.predictions, fold.scores, fold.classes)
 
 
-def _line(name: str, trained: Sequence[Outcomes], held_out: Sequence[Outcomes]) -> Baseline:
-    errors = mean_error(trained), mean_error(held_out)
+def _line(
+    name: str, trained: Sequence[Outcomes], held_out: Sequence[Outcomes], widths: FloatArray | float
+) -> Baseline:
+    errors = mean_error(trained, widths), mean_error(held_out, widths)
     pooled, weights = pool(held_out)
     if not pooled.classifies:
-        squares = np.mean([np.mean((one.predictions - one.truth) ** 2) for one in held_out])
+        squares = np.mean([np.mean((one.errors / widths) ** 2) for one in held_out])
         return Baseline(name, *errors, rmse=float(np.sqrt(squares)))
     sizes = np.bincount(pooled.truth, weights)
     missed = np.bincount(pooled.truth, weights * pooled.errors)[sizes > 0] / sizes[sizes > 0]
@@ -243,18 +237,18 @@ def _learning(
     gains = scores.row_scores(score, own) - scores.row_scores(score, constant)
     if gains.mean() <= max(_BEYOND_CHANCE * _noise(gains, own.rows, units), 1e-9):
         return "within chance" if gains.mean() > 1e-9 else "none"
-    if metric == "auc" and certificate.claims:
-        return "certified" if (certificate.claim("auc").low or 0.0) > 0.5 else "likely"
-    if certificate.comparison is None:
+    if not certificate.folds[certificate.chosen].is_fresh:
         return "likely"
+    if metric == "auc":
+        return "certified" if (certificate.claim("auc").low or 0.0) > 0.5 else "likely"
     return "certified" if _is_shown_better(certificate, score) else "likely"
 
 
 def _is_shown_better(certificate: TableCertificate, score: str) -> bool:
     """Telling the classes apart is not yet a lower error rate than a constant's."""
-    assert certificate.comparison is not None
     bounds = certificate.class_bounds.values()
     if not bounds:  # the first baseline is the training rows' median
+        assert certificate.comparison is not None
         (_, most_excess), *_ = certificate.comparison.differences.values()
         return most_excess < 0
     if score == scores.ACCURACY:

@@ -10,8 +10,9 @@ from qertify.base.text import short_names, text_table, wrapped
 from qertify.certificates import Certificate
 from qertify.models.predictor import unwrap
 from qertify.supervised.assessing.assessment import Assessment
-from qertify.supervised.assessing.performance import ClassFigures, ValueFigures, rarer
-from qertify.supervised.assessing.verdict import error_text, quoted
+from qertify.supervised.assessing.performance import ClassFigures, ValueFigures
+from qertify.supervised.assessing.verdict import error_text, over_all_targets, quoted
+from qertify.supervised.certifying.calibration import rarer
 from qertify.supervised.certifying.claims import FEW_UNITS
 
 _PRINTED_CLASSES = 8
@@ -37,8 +38,9 @@ def printed_verdict(paragraphs: Sequence[str]) -> str:
 
 
 def small_print(certificate: Certificate) -> list[tuple[str, str]]:
-    """The certificate's terms, without those that the table by class has given."""
-    return [term for term in certificate.terms() if term[0] not in ("Classes", "Precision")]
+    """The certificate's terms, without those that its statement or a table has given."""
+    given = "Classes", "Precision", "Sensitivity"
+    return [term for term in certificate.terms() if term[0] not in given]
 
 
 def printed_certificate(certificate: Certificate) -> str:
@@ -175,7 +177,7 @@ def baselines(found: Assessment) -> Finding:
         columns["RMSE"] = [figure(line.shortfall("mse")) for line in lines]
     error = "error rate" if found.classes else "mean absolute error"
     text = (
-        f"The {error}{' over all targets' * (len(found.targets) > 1)} of each model, trained and"
+        f"The {error}{over_all_targets(found)} of each model, trained and"
         f" scored on the same rows{' with the same class weights' * found.is_weighted}."
         f" The figures are {_estimates(found)}, and no baseline is tuned."
     )

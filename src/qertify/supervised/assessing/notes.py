@@ -13,8 +13,9 @@ from qertify.circuits import light_cone
 from qertify.data.names import category_key, listed
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
-from qertify.supervised.assessing.assessment import COMPARED_ROWS, Assessment
+from qertify.supervised.assessing.assessment import Assessment
 from qertify.supervised.assessing.baselines import Task
+from qertify.supervised.certifying.comparison import COMPARED_ROWS
 from qertify.supervised.certifying.goals import DOMINANT_SHARE
 from qertify.supervised.columns import NEVER_VARIES
 from qertify.supervised.frames import Table, column_name

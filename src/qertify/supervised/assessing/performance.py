@@ -11,6 +11,7 @@ from sklearn import metrics
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.records import HIDDEN
+from qertify.supervised.certifying.calibration import rarer
 
 FALSE_ALARM_RATES = np.linspace(0, 1, 401)
 """Where each fold's ROC curve is read, so that the curves can be averaged."""
@@ -136,11 +137,6 @@ def pool(folds: Sequence[Outcomes]) -> tuple[Outcomes, FloatArray]:
     )
     weights = np.concatenate([np.full(len(fold.rows), 1 / len(fold.rows)) for fold in folds])
     return pooled, weights / np.bincount(rows, weights)[rows]
-
-
-def rarer(sizes: Sequence[int] | IntArray) -> int:
-    """Of two classes, the position of the smaller, or of the second."""
-    return int(sizes[1] <= sizes[0])
 
 
 def mean_auc(folds: Sequence[Outcomes]) -> float | None:

@@ -21,15 +21,37 @@ from qertify.supervised.table_estimator import TableEstimator
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResult(Result):
-    """Errors are error rates, or for regression mean absolute errors.
+    """What ``fit_table`` found.
+
+    Errors are error rates, or for regression mean absolute errors. Several targets count in units
+    of their ranges.
 
     Attributes:
+        source: The table's name.
         read: What was read from the file and what was skipped, if the table came from one.
-        train_error: The delivered model's, on the rows that trained it.
-        test_error: An estimate from the held-out rows of all folds alike. Where the method holds
+        target: The name of the column that is predicted.
+        task: "classification" or "regression".
+        classes: The labels, or nothing for regression.
+        rows: How many rows the table has.
+        features: How many other columns it has.
+        training_rows: How many rows trained the delivered model.
+        certifying_rows: How many certified it.
+        engine: What makes its predictions.
+        train_error: The delivered model's error on the rows that trained it.
+        test_error: An estimate from the held-out rows of all splits alike. Where the method holds
             none out, it is that of the same estimator trained afresh on a split.
-        comparison, baselines: The circuit's line in the table of baselines, and theirs.
-        confusion, auc: Estimates too, and None for regression. ``assessment.figures`` has more.
+        confusion: True classes down and answers across, or None for regression. It is the mean over
+            the splits, rounded to whole rows.
+        auc: An estimate, or None for regression.
+        comparison: The circuit's line in the table of baselines.
+        baselines: The other lines, from the constant answer to the circuit without entanglers.
+        certificate: The bounds.
+        analysis: The Fisher figures of the delivered model.
+        notes: How the table was read, and how the models were compared.
+        seed: The ``random_state``.
+        assessment: Every estimate. Its ``figures`` has those of each class or target, and its
+            ``learning`` is "certified", "likely", "within chance" or "none".
+        estimator: The fitted estimator, without any pipeline, threshold or posterior around it.
     """
 
     source: str

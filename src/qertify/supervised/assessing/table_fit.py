@@ -11,10 +11,9 @@ from qertify.complexity import analyze
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
 from qertify.supervised.assessing.assessment import (
-    COMPARED_ROWS,
     assess,
+    common_units,
     mean_error,
-    resolved_metric,
     seen_outcomes,
 )
 from qertify.supervised.assessing.baselines import Task
@@ -25,10 +24,12 @@ from qertify.supervised.assessing.notes import (
     weight_notes,
 )
 from qertify.supervised.assessing.result import FitResult
-from qertify.supervised.certifying.certification import DEFAULT_METHOD, certify
+from qertify.supervised.certifying.certification import certify
+from qertify.supervised.certifying.comparison import COMPARED_ROWS
 from qertify.supervised.certifying.folds import Fold
+from qertify.supervised.certifying.goals import resolved_metric
 from qertify.supervised.certifying.scoring import check_estimator
-from qertify.supervised.certifying.trials import HOLD_OUT_METHODS
+from qertify.supervised.certifying.trials import DEFAULT_METHOD, HOLD_OUT_METHODS
 from qertify.supervised.frames import as_table, take_rows
 from qertify.supervised.matching import expecting_unfamiliar_rows
 from qertify.supervised.table_estimator import TableEstimator
@@ -59,7 +60,7 @@ def fit_table(
     source: str = "table",
     **options: Any,
 ) -> FitResult:
-    """Do all that ``qertify fit`` does.
+    """Train and certify a model, and compare it with baselines, as ``qertify fit`` does.
 
     Args:
         estimator: One of qertify's, or a pipeline or search that ends in one.
@@ -69,7 +70,7 @@ def fit_table(
         target_range: As in ``certify``. Without it, a regression bound caps each error at the span
             of the training rows' targets.
         source: The table's name in print.
-        options: The other arguments of ``certify``, such as ``train_share``, ``bounds``,
+        **options: The other arguments of ``certify``, such as ``train_share``, ``bounds``,
             ``sensitivity`` and ``coverage``.
 
     Returns:
@@ -116,7 +117,8 @@ def fit_table(
     found = assess(certificate, task, aim, stand_ins)
     train_error = found.own.train_error  # a backend is not asked twice
     if stand_ins or found.folds > 1 or len(training) > COMPARED_ROWS:
-        train_error = mean_error([seen_outcomes(task, certificate.model, training)])
+        seen = seen_outcomes(task, certificate.model, training)
+        train_error = mean_error([seen], common_units(certificate.folds[certificate.chosen]))
     fisher_rows = take_rows(inputs, certificate.certifying_rows[:FISHER_ROWS])
     return FitResult(
         source=source,

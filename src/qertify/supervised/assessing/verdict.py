@@ -7,8 +7,10 @@ import numpy as np
 
 from qertify.base.rounding import DOWN, NEAREST, UP, confidence, figure, percent
 from qertify.base.text import first_few, short_names
+from qertify.models.predictor import unwrap
 from qertify.supervised.assessing.assessment import Assessment, Baseline
 from qertify.supervised.assessing.performance import ClassFigures, ValueFigures
+from qertify.supervised.certifying.table_certificate import TableCertificate
 
 NAMED = 3
 """The most classes or targets that a verdict names."""
@@ -48,6 +50,12 @@ def headlines(found: Assessment) -> dict[str, str]:
     if not has_learnt(found):
         constant = measured(found, found.guess)[1]
         return {f"Estimated {name}": own, "Always giving one answer": constant}
+    if certificate.positive is not None:
+        return {
+            **screening_headlines(certificate),
+            "Estimated precision": _screening_estimates(found)[2],
+            "Estimated AUC": measured(found, found.overall, "auc")[1],
+        }
     shown = dict(list(_bounds(found))[:NAMED]) if certificate.estimate is None else {}
     if not certificate.claims and found.metric in _BY_CLASS:  # the mean error must not lead
         shown = {f"Estimated error on {label}": text for label, text in _class_estimates(found)[:2]}
@@ -61,13 +69,25 @@ def headlines(found: Assessment) -> dict[str, str]:
     return dict(list(shown.items())[:4])
 
 
+def screening_headlines(certificate: TableCertificate) -> dict[str, str]:
+    sensitivity, specificity = _screening_bounds(certificate)
+    return {
+        "Certified sensitivity": f"≥ {sensitivity}",
+        "Certified specificity": f"≥ {specificity}",
+    }
+
+
+def over_all_targets(found: Assessment) -> str:
+    return " over all targets (in units of their ranges)" if len(found.targets) > 1 else ""
+
+
 def error_text(found: Assessment, error: float, rounding: str = NEAREST) -> str:
     return percent(error, rounding) if found.classes else figure(error, rounding)
 
 
 def measured(found: Assessment, line: Baseline, metric: str | None = None) -> tuple[str, str]:
     """The name of the figure that the metric compares models by, and that of this line."""
-    metric = metric or found.metric
+    metric = metric or (found.metric if found.certificate.positive is None else "balanced-error")
     if metric == "auc" and line.auc is not None:
         return "AUC", f"{line.auc:.3f}"
     names = {
@@ -75,7 +95,7 @@ def measured(found: Assessment, line: Baseline, metric: str | None = None) -> tu
         "mae": "mean absolute error",
         "mse": "root mean squared error",
     }
-    name = names.get(metric, "error rate") + " over all targets" * (len(found.targets) > 1)
+    name = names.get(metric, "error rate") + over_all_targets(found)
     return name, error_text(found, line.shortfall(metric))
 
 
@@ -101,6 +121,7 @@ def _nothing_learnt(found: Assessment) -> Iterator[str]:
     )
     sizes = found.class_sizes or (0,)
     would_change = max(sizes) > _LOPSIDED * min(sizes) and found.metric in ("error", "per-class")
+    would_change = would_change and found.certificate.positive is None
     if would_change and (found.overall.auc or 0) > _CONSTANT_AUC:
         yield "Its scores may still rank the rows, which --metric balanced-error would put to use."
 
@@ -114,6 +135,8 @@ def _promise(found: Assessment) -> str:
             f" estimate, and the error may well be higher on {new}."
         )
     sure = f"With {confidence(certificate.delta)} confidence,"
+    if certificate.positive is not None:
+        return f"{sure} {_screening_promise(found)}"
     if certificate.metric in _BY_CLASS:
         each = _listed(_class_bounds(found), rest="no more")
         return f"{sure} the error on {new} is at most {each}."
@@ -134,6 +157,35 @@ def _promise(found: Assessment) -> str:
     return text
 
 
+def _screening_promise(found: Assessment) -> str:
+    certificate = found.certificate
+    label = quoted(found.classes)[found.classes.index(certificate.positive)]
+    sensitivity, specificity = _screening_bounds(certificate)
+    vacuous = ", which is no better than guessing" * certificate.vacuous
+    return (
+        f"the sensitivity for {label} on new {certificate.unit}s is at least {sensitivity} and the"
+        f" specificity at least {specificity}{vacuous}. The model answers {label} from a"
+        f" probability of {unwrap(certificate.model).rule.threshold} up."
+    )
+
+
+def _screening_bounds(certificate: TableCertificate) -> list[str]:
+    return [percent(one or 0.0, DOWN) for one in (certificate.sensitivity, certificate.specificity)]
+
+
+def _screening_estimates(found: Assessment) -> list[str]:
+    """The sensitivity, the specificity and the precision."""
+    assert isinstance(found.figures, ClassFigures)
+    errors, positive = found.figures.class_errors, found.classes.index(found.certificate.positive)
+    (negative,) = (
+        found.classes.index(label)
+        for label in found.certificate.class_deltas
+        if label != found.certificate.positive
+    )
+    shares = 1 - errors[positive], 1 - errors[negative], found.figures.class_precisions[positive]
+    return list(map(percent, shares))
+
+
 def _weighing_of_groups(found: Assessment) -> Iterator[str]:
     if found.certificate.unit != "row" and found.certificate.estimate is None:
         yield "Every bound weighs groups equally, whatever their size."
@@ -143,17 +195,15 @@ def _further_promises(found: Assessment) -> Iterator[str]:
     certificate, classes = found.certificate, found.classes
     claims = {claim.name: claim for claim in certificate.claims}
     parts = []
-    if certificate.positive is not None:
-        label = quoted(classes)[classes.index(certificate.positive)]
-        parts.append(f"it finds at least {_least(found, 'sensitivity')} of {label}")
+    is_screening = certificate.positive is not None
     if "coverage" in claims:
         kind = "prediction sets" if classes else "intervals"
         parts.append(f"its {kind} hold the truth at least {_least(found, 'coverage')} of the time")
     if "balanced-error" in claims:
         parts.append(f"the balanced error (the classes' mean) is at most {_most_balanced(found)}")
-    if certificate.metric in (*_BY_CLASS, "auc"):
+    if is_screening or certificate.metric in (*_BY_CLASS, "auc"):
         parts.append(f"the overall error is at most {percent(certificate.risk_bound, UP)}")
-    if "auc" in claims and certificate.metric != "auc":
+    if "auc" in claims and (is_screening or certificate.metric != "auc"):
         parts.append(f"the AUC is at least {_least_auc(found)}")
     if least := certificate.precision_bounds:
         each = list(
@@ -175,7 +225,10 @@ def _estimates(found: Assessment) -> str:
     else:
         overall = percent(found.overall.test_error)
         text = f"an error rate of {overall}"
-        if found.metric in _BY_CLASS and len(found.classes) <= NAMED:
+        if found.certificate.positive is not None:
+            rates = _screening_estimates(found)
+            text = "a sensitivity of {}, a specificity of {}, a precision of {}".format(*rates)
+        elif found.metric in _BY_CLASS and len(found.classes) <= NAMED:
             text = f"an error of {_listed(_class_estimates(found))}, or {overall} in all"
         if figures.auc is not None:
             text += f", and an AUC of {figures.auc:.3f}"
@@ -185,6 +238,8 @@ def _estimates(found: Assessment) -> str:
 
 def _missed_classes(found: Assessment) -> Iterator[str]:
     if not isinstance(found.figures, ClassFigures) or not has_learnt(found):
+        return
+    if found.certificate.positive is not None:  # the verdict opens with both classes' figures
         return
     missed = np.flatnonzero(found.figures.class_errors > 0.5)
     if len(missed):
@@ -204,26 +259,20 @@ def _against_baselines(found: Assessment) -> Iterator[str]:
             f"The best classical baseline is the {best.name.replace(', all features', '')}: {name}"
             f" {theirs}, against the circuit's {measured(found, found.own, found.compared_by)[1]}."
         )
-    if comparison is None:
-        yield "No bound compares them."
-        return
     by = ", in error rate" * (found.metric == "auc") if found.classes else ", in capped errors"
-    if found.certificate.positive is not None:
-        by = " in errors, which its moved threshold trades for sensitivity"
     yield {
+        None: "No bound compares them.",
         "beats": f"The circuit is certified to beat every classical baseline{by}. None is tuned.",
         "trails": f"The circuit is certified to trail the best baseline{by}.",
         "undecided": f"These rows do not show that the circuit beats or trails the best one{by}.",
-    }[comparison.verdict]
-    if found.learning == "likely":
+    }[None if comparison is None else comparison.verdict]
+    if found.learning == "likely" and found.certificate.claims:
         yield "It seems to beat always giving one answer, but these rows do not certify that."
 
 
 def _bounds(found: Assessment) -> Iterator[tuple[str, str]]:
     """The certified headline figures."""
     certificate = found.certificate
-    if certificate.positive is not None:
-        yield "Certified sensitivity", f"≥ {_least(found, 'sensitivity')}"
     if certificate.metric == "auc":
         yield "Certified AUC", f"≥ {_least_auc(found)}"
     elif certificate.metric in _BY_CLASS or certificate.target_bounds:

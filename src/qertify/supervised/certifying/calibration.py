@@ -1,15 +1,17 @@
 """Setting a rule on held-out rows, so that it has the sensitivity or the coverage asked for."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from qertify.base.arrays import FloatArray
+from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.rounding import DOWN, figure
+from qertify.certificates import binomial_bound
 from qertify.certificates.thresholds import least_certified, units_needed
 from qertify.data.names import category_key, listed
 from qertify.errors import InputError
@@ -17,9 +19,13 @@ from qertify.supervised.certifying.folds import Fold, HeldOut
 from qertify.supervised.certifying.goals import Goals
 from qertify.supervised.rules import RuledModel, ruled
 
-_TAIL = [float(f"{one:.3g}") for one in expit(np.sinh(np.linspace(-3.7, 0, 100)[:-1]))]
-THRESHOLDS = np.array([*(round(1 - one, 12) for one in _TAIL), 0.5, *reversed(_TAIL), 0.0])
-"""Fixed, so that the rows which pick one can bound the rest under a union bound.
+_LOW_HALF = [float(f"{one:.3g}") for one in expit(np.sinh(np.linspace(-3.7, 0, 500)[:-1]))]
+THRESHOLDS = np.array([*(round(1 - one, 12) for one in _LOW_HALF), 0.5, *_LOW_HALF[::-1], 0.0])
+"""Fixed, so that a figure which the choice among them affects can be bounded at them all.
+
+The sensitivity needs no such union bound, nor does the specificity of independent rows. The mean
+error does: it is not monotone in the threshold, and counts the very rows that chose it. A coarser
+grid would make that bound a little tighter, but would waste specificity in every model.
 
 They fall, and have few digits, so that each is printed exactly.
 """
@@ -31,8 +37,9 @@ _SET_SLACK = 1e-6
 """Nor outside a set: a row's probability may differ between batches, in single precision too."""
 
 
-def rarer_position(classes: list[Any], labels: NDArray[Any]) -> int:
-    return int(np.sum(labels == classes[1]) <= np.sum(labels == classes[0]))
+def rarer(sizes: Sequence[int] | IntArray) -> int:
+    """Of two classes, the position of the smaller, or of the second."""
+    return int(sizes[1] <= sizes[0])
 
 
 def named_position(classes: list[Any], positive: Any) -> int | None:
@@ -69,17 +76,23 @@ def with_threshold(
             delta=delta,
         )
         if math.isinf(found):
-            raise InputError(
-                f"To certify a sensitivity of {sensitivity:g} takes"
-                f" {units_needed(1 - sensitivity, delta):,} independent held-out cases of"
-                f" {label!r}, and there are {len(np.unique(rows.units[is_positive])):,}. Ask for"
-                " less, lower train_share, or add cases."
-            )
+            cases = len(np.unique(rows.units[is_positive]))
+            raise InputError(_too_few_cases(label, cases, sensitivity=sensitivity, delta=delta))
         return -found
 
     moved = ruled(model, positive=position, threshold=min(map(highest, readings)))
     return moved, tuple(
         replace(rows, answers=moved.rule.decided(rows.answers, classes)) for rows in readings
+    )
+
+
+def _too_few_cases(label: Any, cases: int, *, sensitivity: float, delta: float) -> str:
+    most = figure(1 - binomial_bound(0, cases, delta), DOWN)
+    return (
+        f"To certify a sensitivity of {sensitivity:g} takes"
+        f" {units_needed(1 - sensitivity, delta):,} independent held-out cases of {label!r}, and"
+        f" there are {cases:,}, which can certify {most} at most. Ask for less, add cases, or hold"
+        " out more rows with a lower --train-share (train_share in Python)."
     )
 
 
@@ -101,8 +114,11 @@ def with_coverage(fold: Fold, goals: Goals) -> Fold | None:
     radius = max(map(least, fold.readings))
     if math.isinf(radius):
         return None
-    radii = [radius + _SET_SLACK] if fold.classes else (_SLACK * radius * _widths(fold)).tolist()
-    return fold.with_model(ruled(fold.model, coverage=goals.coverage, radii=tuple(radii)))
+    if fold.classes:
+        radii = [radius + _SET_SLACK]
+    else:
+        radii = (_SLACK * radius * fold.scorer.widths).tolist()
+    return fold.with_bound(model=ruled(fold.model, coverage=goals.coverage, radii=tuple(radii)))
 
 
 def _distances(fold: Fold, rows: HeldOut) -> FloatArray:
@@ -110,12 +126,6 @@ def _distances(fold: Fold, rows: HeldOut) -> FloatArray:
     predictions, scores = rows.answers
     if scores is None:
         errors = np.abs(predictions - rows.targets.astype(float)).reshape(len(predictions), -1)
-        return np.asarray(np.max(errors / _widths(fold), axis=1))
+        return np.asarray(np.max(errors / fold.scorer.widths, axis=1))
     at = pd.Index(fold.classes).get_indexer(pd.Index(rows.targets))
     return np.where(at >= 0, 1 - scores[np.arange(len(at)), at], np.inf)
-
-
-def _widths(fold: Fold) -> FloatArray:
-    """Each target's range, which puts several on one scale."""
-    scorers = fold.scorer.of_each or [fold.scorer]
-    return np.array([one.measure.worst ** (1 / (one.power or 1)) for one in scorers])

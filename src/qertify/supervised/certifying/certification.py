@@ -13,14 +13,13 @@ from qertify.base.checks import check_choice, check_delta
 from qertify.supervised.certifying.folds import drifting_clock
 from qertify.supervised.certifying.goals import Goals, metric_name, steered
 from qertify.supervised.certifying.identifier_use import Include, unless_identified
-from qertify.supervised.certifying.sample import Sample, targets_for
+from qertify.supervised.certifying.sample import Sample, rows_and_targets
 from qertify.supervised.certifying.scoring import TargetRange, check_estimator
-from qertify.supervised.certifying.splitting import Seed, Splitter
+from qertify.supervised.certifying.splitting import Splitter
 from qertify.supervised.certifying.table_certificate import TableCertificate, certificate_of
 from qertify.supervised.certifying.trials import DEFAULT_METHOD, HOLD_OUT_METHODS, Trials
 from qertify.supervised.matching import expecting_unfamiliar_rows
-
-__all__ = ["DEFAULT_METHOD", "METHODS", "certify"]
+from qertify.supervised.seeds import Seed
 
 METHODS = {
     DEFAULT_METHOD: "the best of several splits, each with its share of delta; the default",
@@ -74,9 +73,11 @@ def certify(
         y: Labels, one-hot rows, or the values of one target or several.
         delta: The chance that the bound fails.
         random_state: Seeds the split, and the estimator where it has no seed of its own.
-        method: One of ``METHODS``.
+        method: "best-split" keeps the best of several splits. "half-split" and "hold-out" make one.
+            "single-draw", "pac-bayes", "fisher", "theorem-1" and "theorem-2" are PAC-Bayes methods,
+            which train on every row and bound only the mean error.
         groups: A label for each row. Whole groups are then split and counted, and each weighs the
-            same.
+            same. Rows that share an identifier, such as a patient's, get no bound without it.
         time: The name of a column of dates or numbers, or one for each row. The earlier rows then
             train, and the later give an ``estimate`` in place of a bound. That happens unasked if
             ``X`` has dates and its rows depend on their neighbours in time.
@@ -86,18 +87,20 @@ def certify(
             error is capped at their distance. "training" caps it at the span of the rows that are
             set aside instead. Several targets share one range, or have one each.
         loss: For regression, "absolute" (the default) or "squared" error.
-        include: Columns, by name or position, that are measurements though they look like row
-            numbers. A model that reads any other such column gets an ``estimate`` and no bound.
+        include: Columns, by name or position, that are features though they look like identifiers.
+            A model that reads any other such column gets an ``estimate`` and no bound.
         sample_weight: One for each row. It steers training; every bound is on the unweighted loss.
         metric: What picks the split and leads the statement: "error", "per-class",
             "balanced-error" (which also weighs a circuit's classes alike) or "auc", or for
             regression "mae" (which also trains a circuit on that error) or "mse". "auto" is
-            "per-class" where classes are uneven.
+            "per-class" where one class has over three times the rows of another: the split with
+            the lowest sum of its bound and its measured balanced error wins.
         balance: Makes "auto" "balanced-error" where one class holds 85% of a split's training rows
             or more, as ``fit_table`` does.
         bounds: Any of "balanced-error", "precision" and "auc", to certify too.
-        sensitivity, positive: Moves the threshold between two classes, so that this share of the
-            ``positive`` one is found. By default that is 1 or True, or else the rarer.
+        sensitivity: Moves the threshold between two classes, so that this share of the positive
+            one is certified to be found. The certificate gives the ``specificity`` that is left.
+        positive: That class. By default it is 1 or True, or else the rarer.
         coverage: Gives the model a ``predict_set`` or a ``predict_interval`` that holds the truth
             in this share of new rows.
 
@@ -116,7 +119,7 @@ def certify(
     check_delta(delta)
     check_choice("method", method, METHODS)
     check_estimator(estimator)
-    targets = targets_for(estimator, y)
+    _, targets = rows_and_targets(estimator, X, y)
     goals = Goals.checked(
         estimator,
         targets,

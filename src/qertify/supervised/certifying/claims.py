@@ -20,6 +20,9 @@ from qertify.supervised.certifying.goals import Goals
 FEW_UNITS = 30
 """A class with fewer is said to have too few for a close bound."""
 
+_FOR_COPIES = 1 / 21
+"""The part of the specificity's delta that is kept for tables in which copies are found."""
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -40,6 +43,26 @@ class Claims:
     labels: list[Any]
     target_names: tuple[Any, ...]
 
+    @property
+    def known(self) -> list[Any]:
+        """The labels that the model can give. They divide delta, as no certifying row sets them."""
+        return self.fold.classes or self.labels
+
+    @property
+    def positive(self) -> Any:
+        """The label whose sensitivity is asked for, or None."""
+        if self.goals.sensitivity is None:
+            return None
+        return self.known[unwrap(self.fold.model).rule.positive]
+
+    @property
+    def negative(self) -> Any:
+        return self.known[1 - self.known.index(self.positive)]
+
+    @property
+    def specificity(self) -> float | None:
+        return None if self.positive is None else 1 - self.class_bounds[self.negative]
+
     @functools.cached_property
     def class_bounds(self) -> dict[Any, float]:
         """A label that the model never gives has the bound 1, which takes none of delta."""
@@ -47,15 +70,10 @@ class Claims:
 
     @functools.cached_property
     def class_deltas(self) -> dict[Any, float]:
-        """Of the labels that the model can give."""
-        fold, known = self.fold, self.fold.classes or self.labels
-        # Without groups, the rows that set a threshold are independent of the other class's.
-        is_free = fold.scorer.measure.binary
-        return {
-            label: (fold.split_delta if is_free or self._is_positive(label) else fold.delta)
-            / len(known)
-            for label in known
-        }
+        deltas = {label: self.fold.split_delta / len(self.known) for label in self.known}
+        if self.positive is not None:
+            deltas[self.negative] *= self._part_for_specificity()
+        return deltas
 
     @functools.cached_property
     def class_counts(self) -> dict[Any, tuple[float, int]]:
@@ -78,9 +96,12 @@ class Claims:
 
     @functools.cached_property
     def auc_bound(self) -> float:
-        """Of more than two classes, the mean AUC of each against the rest."""
+        """Of more than two classes, the mean AUC of each against the rest.
+
+        The model's classes decide which are bounded. Any other class counts as 0.
+        """
         fold = self.fold
-        positions = [1] if len(self.labels) == 2 else range(len(fold.classes))
+        positions = [1] if len(self.known) == 2 else range(len(self.known))
         delta = fold.split_delta / len(positions)
         each = [1 - fold.upper(functools.partial(self._misranked, at), delta) for at in positions]
         return sum(each) / (1 if len(self.labels) == 2 else len(self.labels))
@@ -93,8 +114,7 @@ class Claims:
         def wrong(label: Any, rows: HeldOut) -> FloatArray:
             return rows.means(rows.targets != label, rows.answers.predictions == label)
 
-        known = self.fold.classes or self.labels
-        delta = self.fold.delta / len(known)
+        delta = self.fold.delta / len(self.known)
         return {
             one: 1 - self.fold.upper(functools.partial(wrong, one), delta) for one in self.labels
         }
@@ -123,9 +143,8 @@ class Claims:
         if metric == "balanced-error":
             return self.balanced_bound, bound
         if metric == "per-class":
-            known = self.fold.classes or self.labels
             rates = [
-                errors / units if units and label in known else 1.0
+                errors / units if units and label in self.known else 1.0
                 for label, (errors, units) in self.class_counts.items()
             ]
             return bound + float(np.mean(rates)), bound
@@ -155,15 +174,21 @@ class Claims:
         if self.goals.coverage is not None:
             yield self._of_coverage(self.goals.coverage)
 
-    def _is_positive(self, label: Any) -> bool:
-        if self.goals.sensitivity is None:
-            return False
-        return bool(label == self.fold.classes[unwrap(self.fold.model).rule.positive])
+    def _part_for_specificity(self) -> float:
+        """Only the positive rows set the threshold, so independent others are a fresh test of it.
+
+        A group may hold both kinds, and all rows decide which are copies. Then the bound must hold
+        at every threshold. The rows also decide whether there are copies, so both cases are paid.
+        """
+        fold = self.fold
+        if fold.bound.unit != "row":
+            return 1 / fold.thresholds
+        return 1 - _FOR_COPIES if len(fold.readings) == 1 else _FOR_COPIES / fold.thresholds
 
     def _class_bound(self, label: Any) -> float:
         if label not in self.class_deltas:
             return 1.0
-        if self.goals.sensitivity is not None and self._is_positive(label):
+        if self.goals.sensitivity is not None and label == self.positive:
             return round(1 - self.goals.sensitivity, 15)
         return self.fold.upper(functools.partial(_class_losses, label), self.class_deltas[label])
 
@@ -188,7 +213,7 @@ class Claims:
         unit, each = self.fold.bound.unit, []
         for label, (errors, units) in self.class_counts.items():
             grounds = f"{errors:.6g} wrong of {units:,} {unit}s"
-            if label not in (self.fold.classes or self.labels):
+            if label not in self.known:
                 grounds = "no training row has it, so it is never predicted"
             elif units < FEW_UNITS:
                 grounds += ", too few for a close bound"
@@ -205,13 +230,13 @@ class Claims:
         return Claim("targets", " ".join(each))
 
     def _of_sensitivity(self, wanted: float) -> Claim:
-        rule = unwrap(self.fold.model).rule
-        label = self.fold.classes[rule.positive]
+        threshold = unwrap(self.fold.model).rule.threshold
         text = (
-            f"The sensitivity for {label!r} is at least {wanted}, as the model predicts it from a"
-            f" probability of {rule.threshold} up."
+            f"The sensitivity for {self.positive!r} is at least {wanted} and the specificity at"
+            f" least {figure(self.specificity or 0.0, DOWN)}, as the model predicts it from a"
+            f" probability of {threshold} up."
         )
-        if rule.threshold == 0:
+        if threshold == 0:
             text += " So it predicts nothing else: no other threshold was sure to find so many."
         return Claim("sensitivity", text, low=wanted)
 

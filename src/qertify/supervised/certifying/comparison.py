@@ -15,8 +15,8 @@ from qertify.supervised.certifying.claims import Claim
 from qertify.supervised.certifying.folds import Fold, HeldOut
 from qertify.supervised.certifying.table_certificate import Comparison, TableCertificate
 
-MOST_ROWS = 5000
-"""The most that a baseline is asked to predict, as a support vector machine is slow."""
+COMPARED_ROWS = 5000
+"""The most rows that a baseline is asked to predict, as a support vector machine is slow."""
 
 PredictRows = Callable[[IntArray], NDArray[Any]]
 
@@ -49,13 +49,15 @@ def against_baselines(
     if not fold.is_fresh or not baselines:
         return certificate
     is_balanced = certificate.metric == "balanced-error"
-    labels = list(certificate.class_bounds) if is_balanced else [None]
+    labels = list(certificate.class_deltas) if is_balanced else [None]
     fold = _thinned(fold, labels)
     pairs = {name: _Pair.of(fold, predict, labels) for name, predict in baselines.items()}
-    worst = fold.scorer.measure.worst
+    scale = fold.scorer.measure.worst
+    if is_balanced:  # every model misses all of a class that no training row has
+        scale = len(labels) / len(certificate.class_bounds)
     half = fold.delta / 2
     differences = {
-        name: (-worst * pair.most(-1, half / len(pairs)), worst * pair.most(1, half))
+        name: (-scale * pair.most(-1, half / len(pairs)), scale * pair.most(1, half))
         for name, pair in pairs.items()
     }
     low, high = np.max(list(differences.values()), axis=0).tolist()
@@ -130,7 +132,7 @@ def _thinned(fold: Fold, labels: list[Any]) -> Fold:
 
     Each class is thinned by itself, or a group would count for more the fuller of it that it is.
     """
-    most = max(1, MOST_ROWS // len(labels))
+    most = max(1, COMPARED_ROWS // len(labels))
 
     def thinned(rows: HeldOut) -> HeldOut:
         everyone = np.arange(len(rows.rows))

@@ -120,6 +120,10 @@ def one_of_each(originals: IntArray, units: IntArray) -> IntArray:
     return np.flatnonzero(np.isin(units, units[first_rows]))
 
 
+def count_distinct_rows(cells: pd.DataFrame) -> int:
+    return _count_distinct(_mixed([_hashes(column) for _, column in cells.items()]))
+
+
 def copies_cross(originals: IntArray, units: IntArray) -> bool:
     """Whether enough copies to matter lie in other units than their originals."""
     once_in_each_unit = np.unique(_joint([originals, units]), return_index=True)[1]

@@ -13,11 +13,14 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.records import Result
 from qertify.certificates import Certificate, gaffke_bound
 from qertify.errors import InputError
-from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.sample import Sample, unit_means
 from qertify.supervised.certifying.scoring import Scorer
 from qertify.supervised.certifying.splitting import Splitter
 from qertify.supervised.certifying.time_order import Clock, losses_drift
 from qertify.supervised.rules import Answers, answers_of
+
+_STRETCHES = 5
+_ROWS_PER_STRETCH = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,7 @@ class HeldOut:
 
     def means(self, losses: NDArray[Any], among: Any = slice(None)) -> FloatArray:
         """Each unit's mean loss on its rows ``among`` these. A unit with none is left out."""
-        units = pd.factorize(self.units[among])[0]
-        return np.asarray(np.bincount(units, losses[among]) / np.bincount(units), dtype=float)
+        return unit_means(losses[among], self.units[among])
 
     def errors(self, scorer: Scorer) -> FloatArray:
         return scorer.errors(self.answers.predictions, self.targets)
@@ -93,12 +95,12 @@ def drifting_clock(table: Splitter, tests: Sequence[tuple[HeldOut, Scorer]]) -> 
 class Fold(Result):
     """One of the splits that a certificate chose from.
 
+    Its ``model``, ``risk_bound`` and ``row_risk`` are as a certificate's. ``predictions`` and,
+    where they were at hand, ``scores`` are the model's answers on the ``certifying_rows``.
+
     Attributes:
-        model, training_rows: The fitted model, and the positions of the rows that trained it.
-        certifying_rows, predictions, scores: The rows that are counted, and its answers on them.
-            ``scores`` holds the probabilities of ``model.classes_``, where they were at hand.
+        training_rows: The positions of the rows that trained its model.
         share: Its share of delta.
-        risk_bound, row_risk: As a certificate's.
     """
 
     bound: Certificate
@@ -111,6 +113,8 @@ class Fold(Result):
     """Among how many thresholds the split's own share was divided, to give ``share``."""
     is_fresh: bool = True
     """Whether the counted rows are a fair test by themselves, so that they bound other things."""
+    remedy: str = ""
+    """Where no bound is claimed, how to get one."""
 
     @property
     def model(self) -> Any:
@@ -167,8 +171,8 @@ class Fold(Result):
         each = [losses_of(rows) for rows in self.readings]
         return each[0] if len(each) == 1 else max(each, key=lambda losses: _upper(losses, delta))
 
-    def with_model(self, model: Any) -> "Fold":
-        return replace(self, bound=replace(self.bound, model=model))
+    def with_bound(self, **changes: Any) -> "Fold":
+        return replace(self, bound=replace(self.bound, **changes))
 
     def to_dict(self) -> dict[str, Any]:
         names = "training_units", "certifying_units", "empirical_risk", "risk_bound"
@@ -182,8 +186,59 @@ def _upper(losses: FloatArray, delta: float) -> float:
     return gaffke_bound(losses, delta) if len(losses) else 1.0
 
 
-def under_both_readings(of_originals: Certificate, as_drawn: Certificate) -> Certificate:
-    """The larger of two bounds, which holds if either does and so costs no delta."""
+def unbounded_fold(
+    model: Any,
+    sample: Sample,
+    tested: HeldOut,
+    training: IntArray,
+    *,
+    reason: str,
+    remedy: str,
+    method: str,
+    delta: float,
+) -> Fold:
+    """Claim no bound, for ``reason``, and estimate the error per row with no cap."""
+    subject = sample.subject(model, len(training))
+    uncapped = replace(subject.measure, name=subject.measure.name.partition(" (")[0])
+    estimate = Certificate.withheld(
+        replace(subject, measure=uncapped, unit="row", notes=(*subject.notes, remedy)),
+        float(tested.errors(sample.scorer).mean()),
+        reason=reason,
+        method=method,
+        units=len(tested.rows),
+        delta=delta,
+    )
+    return Fold(estimate, training, (tested,), sample.scorer, is_fresh=False, remedy=remedy)
+
+
+def fold_in_time(
+    model: Any, sample: Sample, later: HeldOut, training: IntArray, *, time: str, delta: float
+) -> Fold:
+    """An estimate from the ``later`` rows, which are in order of time."""
+    fold = unbounded_fold(
+        model,
+        sample,
+        later,
+        training,
+        reason=f"the rows are a series in time ({time!r})",
+        remedy=f"Rows near each other in {time!r} cannot count as independent, and later ones may"
+        " differ from all seen so far. If each row is really a separate draw, leave that column out"
+        " to get a bound.",
+        method="forward split" if len(training) else "rows in time",
+        delta=delta,
+    )
+    if len(later.rows) < _STRETCHES * _ROWS_PER_STRETCH:
+        return fold
+    each = ", ".join(f"{part.mean():.3g}" for part in np.array_split(fold.errors, _STRETCHES))
+    note = f"Over {_STRETCHES} successive stretches of those rows it was {each}."
+    return fold.with_bound(notes=(*fold.bound.notes, note))
+
+
+def under_all_readings(bounds: Sequence[Certificate]) -> Certificate:
+    """The only bound, or the larger of two, which holds if either does and so costs no delta."""
+    if len(bounds) == 1:
+        return bounds[0]
+    of_originals, as_drawn = bounds
     note = (
         "More rows repeat than chance explains, so each original is counted once, and none that"
         " trained the model. Were the repeats chance after all, the bound would hold too."

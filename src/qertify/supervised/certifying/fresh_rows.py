@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from qertify.backends.billing import one_bill
 from qertify.base.arrays import IntArray
 from qertify.base.checks import check_delta
-from qertify.certificates import Certificate
 from qertify.models.outside import OutsidePredictor, adopted, is_outside
 from qertify.supervised.certifying.copies import (
     copies_cross,
@@ -19,18 +18,23 @@ from qertify.supervised.certifying.copies import (
     is_one_value,
     one_of_each,
 )
-from qertify.supervised.certifying.folds import Fold, HeldOut, drifting_clock, held_out
+from qertify.supervised.certifying.folds import (
+    Fold,
+    HeldOut,
+    drifting_clock,
+    fold_in_time,
+    held_out,
+    unbounded_fold,
+)
 from qertify.supervised.certifying.goals import Goals
 from qertify.supervised.certifying.identifier_use import Include, unless_identified
-from qertify.supervised.certifying.sample import Sample, targets_for
+from qertify.supervised.certifying.sample import Sample, rows_and_targets
 from qertify.supervised.certifying.scoring import TargetRange, check_estimator
 from qertify.supervised.certifying.splitting import MIN_UNITS, Splitter, check_enough
 from qertify.supervised.certifying.table_certificate import (
     TableCertificate,
     certificate_of,
-    estimate_in_time,
 )
-from qertify.supervised.certifying.time_order import Clock
 from qertify.supervised.certifying.trials import bounded_fold
 
 _REMEDY = (
@@ -75,17 +79,20 @@ def certify_fitted(
     Args:
         model: A fitted scikit-learn classifier or regressor, a Torch model, or a QNode or other
             function of one row. A Torch model is copied, and the copy runs in eval mode.
-        X, y: The fresh rows.
+        X: The features of the fresh rows.
+        y: Their targets.
         delta, groups, time, target_range, loss, include: As in ``certify``.
         metric, bounds, sensitivity, positive, coverage: As in ``certify``.
-        training_units, notes: Only reported.
+        training_units: How many rows or groups trained the model. It is only reported.
+        notes: Sentences to print with the certificate.
         outputs: What a Torch model or a function returns: "logits", "probabilities", "sign" or
             "values". Of several outputs the largest gives the class, so only one output needs it.
         classes: Their labels, in order. By default 0, 1, 2 and so on, or for "sign" -1 and 1.
         weights: A function's arguments by name, all but the one that takes the row.
 
     Returns:
-        The certificate.
+        A ``TableCertificate``. With ``sensitivity`` or ``coverage``, its ``model`` is yours with
+        the threshold, sets or intervals that were certified.
 
     Example:
         >>> import qertify as qt
@@ -104,7 +111,7 @@ def certify_fitted(
     check_estimator(model)
     goals = Goals.checked(
         model,
-        targets_for(model, y),
+        rows_and_targets(model, X, y)[1],
         metric=metric,
         bounds=bounds,
         loss=loss,
@@ -122,17 +129,11 @@ def certify_fitted(
     if clock is None:
         fold = _allowing_for_copies(model, sample, table, answered, goals=goals, delta=delta)
     else:
-        fold = _in_time(model, sample, answered, clock=clock, delta=delta)
-    told = replace(fold.bound, training_units=training_units, notes=(*notes, *fold.bound.notes))
-    folds = unless_identified([replace(fold, bound=told)], sample, include)
-    return replace(certificate_of(folds, sample, goals), time=clock.name if clock else None)
-
-
-def _in_time(model: Any, sample: Sample, answered: HeldOut, *, clock: Clock, delta: float) -> Fold:
-    later = answered.only(clock.in_order(answered.rows))
-    subject = sample.subject_of_estimate(model, None)
-    estimate = estimate_in_time(subject, later.errors(sample.scorer), time=clock.name, delta=delta)
-    return Fold(estimate, _NO_ROWS, (later,), sample.scorer, is_fresh=False)
+        later = answered.only(clock.in_order(rows))
+        fold = fold_in_time(model, sample, later, _NO_ROWS, time=clock.name, delta=delta)
+    (fold,) = unless_identified([fold], sample, include)
+    fold = fold.with_bound(training_units=training_units, notes=(*notes, *fold.bound.notes))
+    return replace(certificate_of([fold], sample, goals), time=clock.name if clock else None)
 
 
 def _allowing_for_copies(
@@ -142,7 +143,16 @@ def _allowing_for_copies(
     if table.originals is not None and copies_cross(table.originals, sample.units):
         distinct = answered.only(one_of_each(table.originals, sample.units))
         if _are_surely_copies(table):
-            return _withheld(model, sample, distinct, delta)
+            return unbounded_fold(
+                model,
+                sample,
+                distinct,
+                _NO_ROWS,
+                reason="rows copy each other, and so may copy rows that trained the model",
+                remedy=_REMEDY,
+                method="distinct rows",
+                delta=delta,
+            )
         readings = (distinct, answered)
     return bounded_fold(model, sample, readings, goals, delta=delta, training=_NO_ROWS)
 
@@ -153,15 +163,3 @@ def _are_surely_copies(table: Splitter) -> bool:
         return False
     originals: IntArray | None = find_originals(table.cells, table.targets, rows, _BEYOND_DOUBT)
     return originals is not None and not is_one_value(originals)
-
-
-def _withheld(model: Any, sample: Sample, distinct: HeldOut, delta: float) -> Fold:
-    estimate = Certificate.withheld(
-        replace(sample.subject_of_estimate(model, None), notes=(_REMEDY,)),
-        float(distinct.errors(sample.scorer).mean()),
-        reason="rows copy each other, and so may copy rows that trained the model",
-        method="distinct rows",
-        units=len(distinct.rows),
-        delta=delta,
-    )
-    return Fold(estimate, _NO_ROWS, (distinct,), sample.scorer, is_fresh=False)

@@ -74,8 +74,7 @@ class Goals:
             return cls("mse" if loss == "squared" else "mae", loss=loss, coverage=coverage)
         if metric in _LOSSES:
             raise InputError(f"The metric {metric} is for regression, and this is a classifier.")
-        if metric == "auto":
-            metric = "per-class" if is_uneven(targets) else "error"
+        metric = resolved_metric(estimator, metric, targets, is_steered=True)
         asked = cls(
             metric,
             tuple(bounds),
@@ -107,9 +106,21 @@ def metric_name(metric: str) -> str:
     return name
 
 
-def is_uneven(labels: NDArray[Any]) -> bool:
+def resolved_metric(
+    estimator: Any, metric: str, labels: NDArray[Any], *, is_steered: bool = False
+) -> str:
+    """Work out a classifier's "auto": the balanced error where a class dominates.
+
+    ``is_steered`` says that something else, such as a threshold, already decides what is learnt.
+    Unless it does, the answer shapes the model, so ``labels`` must be those of training rows.
+    """
+    name = metric_name(metric)
+    if name != "auto" or not is_classifier(estimator):
+        return name
+    if not is_steered and calls_for_balance(estimator, labels):
+        return "balanced-error"
     counts = pd.Series(labels).value_counts()
-    return bool(counts.max() > UNEVEN * counts.min())
+    return "per-class" if counts.max() > UNEVEN * counts.min() else "error"
 
 
 def calls_for_balance(estimator: Any, labels: NDArray[Any]) -> bool:

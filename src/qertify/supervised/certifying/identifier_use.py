@@ -1,9 +1,10 @@
-"""No bound for a model that reads a row's number.
+"""No bound where several rows share an identifier, or where a model reads one.
 
-Only qertify's own preprocessing leaves identifiers out. Any other model may learn from them how the
-file was sorted, and new rows bring new numbers.
+Rows of one patient are not independent. And any model but qertify's own may learn from a row's
+number how the file was sorted, while new rows bring new numbers.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,14 +14,19 @@ import pandas as pd
 from scipy import sparse
 
 from qertify.base.arrays import IntArray
-from qertify.certificates import Certificate
 from qertify.data.names import listed
 from qertify.models.predictor import unwrap
-from qertify.supervised.certifying.folds import Fold, held_out
+from qertify.supervised.certifying.copies import HARMLESS_COPIES, count_distinct_rows
+from qertify.supervised.certifying.folds import Fold, held_out, unbounded_fold
 from qertify.supervised.certifying.sample import Sample
 from qertify.supervised.certifying.splitting import as_cells
 from qertify.supervised.frames import column_names, row_places
-from qertify.supervised.identifiers import COUNTS_ROWS, are_numbered_names, number_identifier
+from qertify.supervised.identifiers import (
+    COUNTS_ROWS,
+    are_numbered_names,
+    names_groups,
+    number_identifier,
+)
 from qertify.supervised.table_estimator import TableEstimator
 
 Include = Sequence[str | int]
@@ -30,15 +36,19 @@ _MOST_TRIED_ROWS = 2000
 
 
 def unless_identified(folds: list[Fold], sample: Sample, include: Include) -> list[Fold]:
-    """The folds, or only an estimate if any one's answers change with an identifier."""
+    """The folds, or only an estimate if rows share an identifier or a model reads one."""
     first = folds[0]
-    is_safe = _leaves_them_out(first.model) or not _has_columns(sample.features)
-    if first.bound.estimate is not None or is_safe:
+    if first.bound.estimate is not None or not _has_columns(sample.features):
         return folds
     cells = as_cells(sample.features)
     include = [include] if isinstance(include, str) else include
     included = {*include, *(getattr(unwrap(first.model).core, "include", None) or ())}
-    suspects = [at for at in _identifiers(cells) if included.isdisjoint((at, cells.columns[at]))]
+    unclaimed = [at for at, name in enumerate(cells.columns) if included.isdisjoint((at, name))]
+    if sample.unit == "row" and (name := _shared_identifier(cells, unclaimed)):
+        return [_ungrouped(first, sample, name)]
+    if _leaves_them_out(first.model):
+        return folds
+    suspects = [at for at in _identifiers(cells) if at in unclaimed]
     if not suspects or (len(suspects) == cells.shape[1] and not column_names(cells)):
         return folds  # nobody builds an array of nothing but row numbers by mistake
     for fold in folds:
@@ -47,29 +57,53 @@ def unless_identified(folds: list[Fold], sample: Sample, include: Include) -> li
         usual = _answers(model, sample, tried)
         changed = {at: _answers(model, _shuffled(sample, cells, [at]), tried) for at in suspects}
         if used := [at for at in suspects if not np.array_equal(usual, changed[at])]:
-            return [_withheld(fold, sample, cells, used)]
+            return [_with_shuffled(fold, sample, cells, used)]
     return folds
 
 
-def _withheld(fold: Fold, sample: Sample, cells: pd.DataFrame, used: list[int]) -> Fold:
+def _shared_identifier(cells: pd.DataFrame, unclaimed: list[int]) -> str | None:
+    """The name of an identifier that different rows share. Plain copies are dealt with apart."""
+    named = unclaimed if column_names(cells) else []
+    levels = [cells.index.get_level_values(name) for name in cells.index.names if name is not None]
+    indexes = [pd.Series(level, name=level.name) for level in levels]
+    for column in (*indexes, *(cells.iloc[:, at] for at in named)):
+        if names_groups(str(column.name), column) and column.dropna().duplicated().any():
+            rows = count_distinct_rows(cells[column.notna().to_numpy()])
+            if rows - column.nunique() > HARMLESS_COPIES * math.sqrt(len(cells)):
+                return str(column.name)
+    return None
+
+
+def _ungrouped(fold: Fold, sample: Sample, name: str) -> Fold:
+    return unbounded_fold(
+        fold.model,
+        sample,
+        fold.readings[0],
+        fold.training_rows,
+        reason=f"several rows share each {name!r}, which is not named as their group",
+        remedy=f"For a bound about new ones, pass --group {name!r} (groups in Python). If new rows"
+        " will come from the same ones, leave the column out, or use it with --include (include).",
+        method="rows split singly",
+        delta=fold.bound.delta,
+    )
+
+
+def _with_shuffled(fold: Fold, sample: Sample, cells: pd.DataFrame, used: list[int]) -> Fold:
     names = [(column_names(cells) or range(cells.shape[1]))[at] for at in used]
     seeded: dict[str, Any] = {"random_state": 0} if fold.bound.randomised else {}
     shuffled = _shuffled(sample, cells, used)
     (counted,) = held_out(fold.model, shuffled, [fold.certifying_rows], **seeded)
-    note = (
-        "The estimate was measured with that column shuffled. Leave the column out, or if it is a"
-        f" measurement, pass include={names!r}."
-    )
-    subject = sample.subject_of_estimate(fold.model, fold.bound.training_units)
-    estimate = Certificate.withheld(
-        replace(subject, notes=(note,)),
-        float(counted.errors(sample.scorer).mean()),
+    return unbounded_fold(
+        fold.model,
+        sample,
+        counted,
+        fold.training_rows,
         reason=f"the model reads column {listed(names, 4)}, which only numbers the rows",
+        remedy="The estimate was measured with that column shuffled. Leave the column out, or if"
+        f" it is a measurement, pass include={names!r}.",
         method="identifiers shuffled",
-        units=len(counted.rows),
         delta=fold.bound.delta,
     )
-    return Fold(estimate, fold.training_rows, (counted,), sample.scorer, is_fresh=False)
 
 
 def _leaves_them_out(model: Any) -> bool:

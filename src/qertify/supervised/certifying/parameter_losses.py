@@ -8,7 +8,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.certificates import Gaussian
 from qertify.complexity import fisher_matrix
 from qertify.errors import TooLargeError
-from qertify.supervised.certifying.sample import Sample
+from qertify.supervised.certifying.sample import Sample, unit_means
 
 ROWS_PER_DRAW = 32
 ROWS_PER_STEP = 64
@@ -57,7 +57,7 @@ class ParameterLosses:
     def unit_losses(self, parameters: FloatArray) -> FloatArray:
         outputs = self.model.outputs(self.inputs, self.with_dead(parameters))
         losses = self.sample.scorer.losses(self.fitted.decode(outputs), self.targets)
-        return self.sample.unit_means(losses, self.rows)
+        return unit_means(losses, self.sample.units[self.rows])
 
     def surrogate(
         self, parameters: FloatArray, rng: np.random.Generator

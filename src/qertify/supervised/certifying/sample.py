@@ -14,21 +14,18 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.certificates import Subject
-from qertify.data.datasets import plain_numbers
 from qertify.errors import InputError
 from qertify.models.outside import OutsidePredictor
 from qertify.models.predictor import Ruled
 from qertify.supervised.certifying.scoring import Scorer, TargetRange, scorer_for
 from qertify.supervised.certifying.splitting import (
-    as_column,
-    target_columns,
     unit_name,
     unit_of_each_row,
 )
 from qertify.supervised.frames import as_table, with_places
 from qertify.supervised.row_weights import checked_weights
 from qertify.supervised.table_estimator import TableEstimator
-from qertify.supervised.targets import flat_target
+from qertify.supervised.targets import checked_target
 
 _ROW_BY_ROW = "It is given one row at a time, and its answer depends on no earlier row."
 _UNWEIGHTED = (
@@ -62,14 +59,8 @@ class Sample:
         training: IntArray | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> "Sample":
-        try:
-            (features,) = indexable(X)
-            rows = np.shape(features)[0]
-        except (TypeError, ValueError, IndexError):
-            raise InputError(
-                f"X must be a table with rows of one length; this {type(X).__name__} is not."
-            ) from None
-        targets = targets_for(estimator, y, rows)
+        features, targets = rows_and_targets(estimator, X, y)
+        rows = len(targets)
         names = () if targets.ndim == 1 else getattr(y, "columns", range(targets.shape[1]))
         scorer = scorer_for(
             estimator, targets, training, target_range, loss=loss, grouped=groups is not None
@@ -130,11 +121,6 @@ class Sample:
         weights = {} if self.weights is None else {_weight_keyword(model): self.weights[rows]}
         return model.fit(features, targets, **weights)
 
-    def unit_means(self, row_losses: FloatArray, rows: IntArray) -> FloatArray:
-        """The mean loss of each unit, in the order of ``rows``."""
-        units = pd.factorize(self.units[rows])[0]
-        return np.bincount(units, row_losses) / np.bincount(units)
-
     def subject(self, model: Any, training_units: int | None) -> Subject:
         if isinstance(model, Ruled):
             inner = self.subject(model.model, training_units)
@@ -152,19 +138,24 @@ class Sample:
         named = f"this very {model.program.name}, {model.rule()}"
         return replace(subject, predictor=named, engine="its own code").assuming(_ROW_BY_ROW)
 
-    def subject_of_estimate(self, model: Any, training_rows: int | None) -> Subject:
-        """An estimate counts rows, and caps no error."""
-        measure = self.scorer.measure
-        uncapped = replace(measure, name=measure.name.partition(" (")[0])
-        return replace(self.subject(model, training_rows), measure=uncapped, unit="row")
+
+def rows_and_targets(estimator: Any, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
+    """Features that can be indexed, and for each row a label, a value or several values."""
+    try:
+        (features,) = indexable(X)
+        rows = np.shape(features)[0]
+    except (TypeError, ValueError, IndexError):
+        raise InputError(
+            f"X must be a table with rows of one length; this {type(X).__name__} is not."
+        ) from None
+    flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
+    return features, checked_target(flat, rows, several=not is_classifier(estimator))
 
 
-def targets_for(estimator: Any, y: ArrayLike, rows: int | None = None) -> NDArray[Any]:
-    """A label or a value for each row; for a regressor of several targets, a row of values."""
-    if is_classifier(estimator):
-        return as_column(flat_target(y), "y", rows)
-    columns = target_columns(plain_numbers(np.asarray(y)), rows)
-    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+def unit_means(losses: NDArray[Any], units: IntArray) -> FloatArray:
+    """The mean loss of each unit, in the order in which the units first occur."""
+    codes = pd.factorize(units)[0]
+    return np.asarray(np.bincount(codes, losses) / np.bincount(codes), dtype=float)
 
 
 def _weight_keyword(estimator: Any) -> str:

@@ -15,8 +15,8 @@ from qertify.circuits import Circuit
 from qertify.engines import Engine, ExactEngine, find_engine
 from qertify.engines.shots import Shots
 from qertify.models.predictor import unwrap
-from qertify.supervised.certifying.splitting import Seed, generator
 from qertify.supervised.kernel_estimator import KernelEstimator
+from qertify.supervised.seeds import Seed, generator
 from qertify.supervised.table_estimator import TableEstimator
 
 Scheme = tuple[tuple[int, float], ...]

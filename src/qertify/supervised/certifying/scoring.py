@@ -24,20 +24,28 @@ TargetRange = tuple[float, float] | Sequence[tuple[float, float]] | Literal["tra
 class Scorer:
     """Turns predictions into losses in [0, 1].
 
-    ``power`` is None for the error rate, else that of the distance. Of several targets, a row's
-    error is their mean, and ``of_each`` scores them one by one.
+    ``power`` is None for the error rate, else that of the distance. Of several targets,
+    ``of_each`` scores them one by one, and a row's error is their mean in units of their ranges.
     """
 
     measure: Measure
     power: int | None = None
     of_each: tuple["Scorer", ...] = ()
 
+    @property
+    def widths(self) -> FloatArray:
+        """The width of each target's range."""
+        scorers = self.of_each or (self,)
+        return np.array([one.measure.worst for one in scorers]) ** (1 / (self.power or 1))
+
     def errors(self, predictions: NDArray[Any], targets: NDArray[Any]) -> FloatArray:
         """Each row's error in the measure's units, with no cap."""
         if self.power is None:
             return np.asarray(predictions != targets, dtype=float)
-        errors = np.abs(predictions - targets.astype(float)) ** self.power
-        return np.asarray(errors.mean(axis=-1) if self.of_each else errors)
+        distances = np.abs(predictions - targets.astype(float))
+        if self.of_each:
+            return np.asarray(np.mean((distances / self.widths) ** self.power, axis=-1))
+        return np.asarray(distances**self.power)
 
     def capped(self, errors: FloatArray) -> FloatArray:
         """Errors as losses in [0, 1]. NaN counts as the worst."""
@@ -59,7 +67,7 @@ class Scorer:
             return 1 - int(pd.Series(targets).value_counts().max()) / len(targets)
         values = targets.astype(float)
         centre = np.median(values, axis=0) if self.power == 1 else values.mean(axis=0)
-        return float(np.mean(np.abs(values - centre) ** self.power))
+        return float(self.errors(centre, values).mean())
 
 
 def check_estimator(estimator: Any) -> None:
@@ -101,10 +109,9 @@ def scorer_for(
     if np.shape(np.array(ranges, dtype=object)) != (count, 2):
         ranges = [target_range] * count
     each = [_of_one_target(values[:, at], training, ranges[at], loss) for at in range(count)]
-    worst = float(np.mean([one.measure.worst for one in each]))
-    name = f"mean {loss} error over the {count} targets (each row's capped at {worst:g})"
+    name = f"mean {loss} error over the {count} targets, in units of their ranges (capped at 1)"
     power = REGRESSION_POWERS[loss]
-    return Scorer(Measure(name, worst=worst, guessing=worst / 2**power), power, tuple(each))
+    return Scorer(Measure(name, guessing=0.5**power), power, tuple(each))
 
 
 def _of_one_target(

@@ -22,6 +22,7 @@ from qertify.supervised.certifying.copies import (
     one_of_each,
 )
 from qertify.supervised.certifying.time_order import Clock, find_clocks, rows_drift
+from qertify.supervised.seeds import Seed, generator
 
 TRAIN_SHARE = 0.5
 """Less brings the bound nearer to the true error, but only by making the model worse."""
@@ -33,8 +34,6 @@ With fewer, a faultless model cannot beat a coin at 95%.
 """
 
 _WIDEST_DENSE = 256
-
-Seed = int | np.random.Generator | None
 
 
 class Split(NamedTuple):
@@ -80,9 +79,10 @@ class Splitter:
     """The times that were named, or that its rows depend on."""
 
     @classmethod
-    def of(cls, X: Any, y: ArrayLike, *, groups: ArrayLike | None, time: Any) -> "Splitter":
+    def of(cls, X: Any, y: NDArray[Any], *, groups: ArrayLike | None, time: Any) -> "Splitter":
+        """``y`` has been checked."""
         cells = as_cells(X)
-        columns = target_columns(y, len(cells))
+        columns = np.reshape(y, (len(cells), -1)).T
         units = unit_of_each_row(groups, len(cells))
         if time is not None:
             return cls(cells, columns[0], units, unit_name(groups), (), Clock.named(time, cells))
@@ -160,7 +160,7 @@ class Splitter:
 
 def split_table(
     X: Any,
-    y: ArrayLike,
+    y: NDArray[Any],
     *,
     groups: ArrayLike | None = None,
     time: Any = None,
@@ -171,27 +171,14 @@ def split_table(
     return Splitter.of(X, y, groups=groups, time=time).split(train_share, random_state)
 
 
-def split_rows(
-    y: ArrayLike,
-    *,
-    groups: ArrayLike | None = None,
-    train_share: float | None = None,
-    random_state: Seed = 0,
-) -> Split:
-    """Shuffle the rows, or whole groups, and cut them in two. The split is not stratified.
-
-    If the training side has only one target value, the cut moves on until it has two. That decision
-    reads only rows that end up training, so the others are still an independent sample.
-    """
-    targets = as_column(y, "y")
-    units = unit_of_each_row(groups, len(targets))
-    places = generator(random_state).permutation(int(units.max()) + 1)[units]
-    return _split_in_order(targets, places, train_share, unit_name(groups))
-
-
 def _split_in_order(
     targets: NDArray[Any], places: IntArray, train_share: float | None, unit: str
 ) -> Split:
+    """The split is not stratified, or the rows held out would not be an independent sample.
+
+    If the training side has only one target value, the cut moves on until it has two. That decision
+    reads only rows that end up training.
+    """
     order = np.argsort(places, kind="stable")
     cut = _cut(targets[order], places[order], train_share, unit)
     return Split(*np.split(order, [np.count_nonzero(places < cut)]))
@@ -258,44 +245,19 @@ def as_cells(X: Any) -> pd.DataFrame:
         ) from None
 
 
-def generator(random_state: Seed) -> np.random.Generator:
-    """A stream unrelated to ``default_rng(random_state)``, which may have made the table."""
-    try:
-        return np.random.default_rng(np.random.default_rng(random_state).integers(2**63, size=2))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"random_state must be a whole number from 0 up, or None, got {random_state!r}."
-        ) from None
-
-
-def as_column(values: ArrayLike, name: str, rows: int | None = None) -> NDArray[Any]:
-    column = np.asarray(values)
-    if column.shape[1:] == (1,):
-        column = column[:, 0]
-    if column.ndim != 1 or not len(column):
-        raise InputError(f"{name} must hold one value for each row, got shape {column.shape}.")
-    if rows is not None and len(column) != rows:
-        raise InputError(f"{name} has {len(column)} values for {rows} rows; give one for each row.")
-    missing = pd.isna(column)
-    if missing.any():
-        raise InputError(
-            f"{name}[{missing.argmax()}] is missing. Fill it in, or leave that row out."
-        )
-    return column
-
-
-def target_columns(y: ArrayLike, rows: int | None) -> list[NDArray[Any]]:
-    """The one target, or each of several."""
-    values = np.asarray(y)
-    columns = values.T if values.ndim == 2 and values.size else [values]
-    return [as_column(column, "y", rows) for column in columns]
-
-
 def unit_of_each_row(groups: ArrayLike | None, rows: int) -> IntArray:
     """Number the independent units from 0: each group, or without groups each row."""
     if groups is None:
         return np.arange(rows)
-    return np.asarray(pd.factorize(as_column(groups, "groups", rows))[0], dtype=np.int64)
+    labels = np.asarray(groups)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"groups has {labels.size:,} values for {rows:,} rows; give one for each row."
+        )
+    units = np.asarray(pd.factorize(labels.ravel())[0], dtype=np.int64)
+    for row in np.flatnonzero(units < 0)[:1]:
+        raise InputError(f"groups[{row}] is missing. Fill it in, or leave that row out.")
+    return units
 
 
 def unit_name(groups: ArrayLike | None) -> str:

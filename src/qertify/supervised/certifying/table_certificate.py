@@ -7,34 +7,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.arrays import IntArray
 from qertify.base.records import HIDDEN
 from qertify.base.rounding import UP, confidence, figure
 from qertify.base.text import first_few
-from qertify.certificates import Certificate, Subject
+from qertify.certificates import Certificate
 from qertify.certificates.thresholds import units_needed
 from qertify.data.names import listed
 from qertify.errors import InputError
-from qertify.models.predictor import unwrap
 from qertify.supervised.certifying.calibration import with_coverage
 from qertify.supervised.certifying.claims import Claim, Claims
 from qertify.supervised.certifying.folds import Fold
 from qertify.supervised.certifying.goals import Goals
 from qertify.supervised.certifying.sample import Sample
 
-_STRETCHES = 5
-_ROWS_PER_STRETCH = 10
 _PART_OF_CLASSES = ("balanced-error", "sensitivity")
 _TITLES = {"auc": "AUC", "balanced-error": "Balanced"}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The model's error less that of the best baseline lies between ``low`` and ``high``.
+    """Bounds on the model's error less that of the best baseline.
 
-    ``verdict`` is "beats", "trails" or "undecided". ``baseline`` is the one that scored best.
-    ``differences`` has each baseline's own ends: the low ones hold together, and each high one
-    by itself.
+    Attributes:
+        verdict: "beats", "trails" or "undecided".
+        baseline: The one that scored best.
+        low: The least that the difference can be.
+        high: The most that it can be.
+        differences: Each baseline's own ends. The low ones hold together, and each high one by
+            itself.
+        statement: The same in a sentence.
     """
 
     verdict: str
@@ -49,20 +51,29 @@ class Comparison:
 class TableCertificate(Certificate):
     """A certificate with the splits that it chose from, and what else their rows certify.
 
+    It has all that a ``Certificate`` has, such as ``risk_bound`` and ``model``.
+
     Attributes:
         row_risk: The measured error with every counted row weighing the same, and no cap.
-        cross_validated_risk: Its mean over all folds. The chosen fold's own is optimistic.
-        folds, chosen: Every split that was tried, and the position of the delivered one.
-        metric: What chose it, and leads the ``statement``.
-        class_bounds, class_counts: For each label, the most that the error within that class can
-            be, and the (errors, units) that were counted. These bounds hold together.
-        class_deltas: The delta of each of those bounds that takes any.
+        cross_validated_risk: Its mean over all splits, which is the estimate to report. The
+            delivered split's own is optimistic.
+        metric: What chose the delivered split, and leads the ``statement``.
+        class_bounds: For each label, the most that the error within that class can be. These
+            bounds hold together.
+        class_counts: For each label, the errors and the rows or groups that were counted.
+        class_deltas: The delta of each class bound that takes any.
+        positive: The label whose sensitivity was asked for, or None.
+        sensitivity: The least share of that class that the model finds, or None.
+        specificity: The least share of the other class that it clears, or None.
         precision_bounds: For each label the least precision, if that was asked for.
-        target_bounds: A bound for each of several targets. These hold together.
+        target_bounds: A bound for each of several targets, in its own units. These hold together.
         claims: Every statement beside ``risk_bound``. Each holds with probability 1 - delta.
-        comparison: Against the best baseline, if there were any.
+        comparison: The bounds against the best baseline, if there were any.
         time: The column by which the rows were put in order, where that ruled out a bound.
-        training_rows, certifying_rows: Positions in the table.
+        chosen: The position of the delivered split among ``folds``.
+        folds: Every split that was tried, with its rows, its model and its ``share`` of delta.
+        training_rows: The positions in the table of the rows that trained the model.
+        certifying_rows: The positions of those that were counted.
     """
 
     row_risk: float
@@ -71,6 +82,9 @@ class TableCertificate(Certificate):
     class_bounds: dict[Any, float]
     class_counts: dict[Any, tuple[float, int]]
     class_deltas: dict[Any, float]
+    positive: Any
+    sensitivity: float | None
+    specificity: float | None
     precision_bounds: dict[Any, float]
     target_bounds: dict[Any, float]
     claims: tuple[Claim, ...]
@@ -103,16 +117,18 @@ class TableCertificate(Certificate):
         if joined := [name.replace("-", " ") for name in names if name in _PART_OF_CLASSES]:
             text += f", and that on the classes includes the {' and the '.join(joined)}"
         jointly = confidence(min(round(count * self.delta, 15), 1))
-        return f"{text}. All {count} hold together with {jointly}."
-
-    @property
-    def positive(self) -> Any:
-        """The label whose sensitivity is certified, if any."""
-        position = getattr(unwrap(self.model).rule, "positive", None)
-        return None if position is None else self.folds[self.chosen].classes[position]
+        return f"{text}. {'Both' if count == 2 else f'All {count}'} hold together with {jointly}."
 
     def claim(self, name: str) -> Claim:
-        """The one of ``claims`` that has this name, such as "auc"."""
+        """Look up one of the ``claims``.
+
+        Args:
+            name: "classes", "targets", "sensitivity", "balanced-error", "precision", "auc",
+                "coverage" or "baselines".
+
+        Returns:
+            Its ``statement``, and the ``low`` or ``high`` end of its figure if it has just one.
+        """
         found = {claim.name: claim for claim in self.claims}
         if name not in found:
             raise InputError(f"This certificate has no claim {name!r}. It has {list(found)}.")
@@ -132,7 +148,7 @@ class TableCertificate(Certificate):
         for claim in self.claims:
             if claim.name in (self.metric, "sensitivity"):
                 yield sure + claim.statement[0].lower() + claim.statement[1:]
-            elif (claim.name, self.metric) == ("classes", "per-class"):
+            elif (claim.name, self.metric) == ("classes", "per-class") and self.positive is None:
                 worst_first = sorted(self.class_bounds.items(), key=lambda item: -item[1])
                 each = first_few(worst_first, 4, lambda one: f"{figure(one[1], UP)} for {one[0]!r}")
                 yield f"{sure}the error within each class is at most {each}."
@@ -150,7 +166,7 @@ class TableCertificate(Certificate):
         if fold.share < 1:
             text += f" / {1 / fold.share:.6g} = {fold.delta:.6g}"
         if fold.thresholds > 1:
-            text = f"The threshold is one of {fold.thresholds}, which divide delta. {text}"
+            text = f"The threshold is one of {fold.thresholds:,}, which divide delta. {text}"
         if len(self.folds) > 1:
             text = (
                 f"The best of {len(self.folds)}, which divide delta. Their mean error is"
@@ -161,7 +177,7 @@ class TableCertificate(Certificate):
 
     def _class_shares(self) -> Iterator[tuple[str, str]]:
         parts = {label: f"{self.delta / one:.6g}" for label, one in self.class_deltas.items()}
-        if "sensitivity" in (claim.name for claim in self.claims):
+        if self.positive is not None:
             own = parts.pop(self.positive)
             ((other, part),) = parts.items()
             text = (
@@ -179,21 +195,27 @@ def certificate_of(
     """Deliver the fold that is best by the metric."""
     labels = [] if sample.scorer.power else _labels(sample, folds)
     if not folds[0].is_fresh:
-        _check_sets_no_rule(goals, folds[0].bound)
+        _check_sets_no_rule(goals, folds[0])
         goals = Goals(goals.metric if goals.metric in ("mae", "mse") else "error")
     each = [Claims(fold, goals, labels, sample.target_names) for fold in folds]
     order = [0] if len(folds) == 1 else sorted(range(len(folds)), key=lambda at: each[at].rank())
     chosen, fold = _first_to_cover(folds, order, goals)
     claims = each[chosen] if fold is folds[chosen] else replace(each[chosen], fold=fold)
     notes = (*fold.bound.notes, *_notes(fold, sample), *_missed_classes(claims), *notes)
+    bound = replace(fold.bound, notes=notes)
+    if goals.sensitivity is not None:  # a coin with that sensitivity has the rest as specificity
+        bound = replace(bound, vacuous=goals.sensitivity + (claims.specificity or 0.0) <= 1)
     return TableCertificate(
-        **vars(replace(fold.bound, notes=notes)),
+        **vars(bound),
         row_risk=fold.row_risk,
         cross_validated_risk=float(np.mean([one.row_risk for one in folds])),
         metric=goals.metric,
         class_bounds=claims.class_bounds,
         class_counts=claims.class_counts,
         class_deltas=claims.class_deltas if fold.is_fresh else {},
+        positive=claims.positive,
+        sensitivity=goals.sensitivity,
+        specificity=claims.specificity,
         precision_bounds=claims.precision_bounds,
         target_bounds=claims.target_bounds,
         claims=tuple(claims.listed()) if fold.is_fresh else (),
@@ -209,11 +231,11 @@ def _labels(sample: Sample, folds: Sequence[Fold]) -> list[Any]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
-def _check_sets_no_rule(goals: Goals, bound: Certificate) -> None:
+def _check_sets_no_rule(goals: Goals, fold: Fold) -> None:
     if goals.sets_a_rule:
         raise InputError(
-            f"No sensitivity or coverage can be certified, because {bound.no_bound_because}."
-            " Leave them out to get an estimate, with a note on what to do."
+            f"No sensitivity or coverage can be certified, because {fold.bound.no_bound_because}."
+            f" {fold.remedy}"
         )
 
 
@@ -226,7 +248,8 @@ def _first_to_cover(folds: Sequence[Fold], order: list[int], goals: Goals) -> tu
     raise InputError(
         f"A coverage of {goals.coverage:g} cannot be certified. It takes {needed:,} held-out"
         f" {first.bound.unit}s, and more if some have a class that no training row has; there are"
-        f" {first.bound.certifying_units:,}. Ask for less, lower train_share, or add rows."
+        f" {first.bound.certifying_units:,}. Ask for less, add rows, or hold out more with a lower"
+        " --train-share (train_share in Python)."
     )
 
 
@@ -238,7 +261,7 @@ def _notes(fold: Fold, sample: Sample) -> Iterator[str]:
             f" their mean is {errors.mean():.4g}, which the bound does not cover."
         )
     guess = fold.scorer.constant_guess(sample.targets)
-    if not found.vacuous and found.risk_bound >= guess:
+    if not found.vacuous and found.risk_bound >= guess and fold.thresholds == 1:
         yield (
             f"Always giving the same answer scores {guess:.3g} on this table, so the bound on the"
             " mean error does not show learning."
@@ -255,26 +278,3 @@ def _missed_classes(claims: Claims) -> Iterator[str]:
             f"The model misses most cases of {listed(missed, 4)}. To weigh the classes alike, ask"
             " for the metric balanced-error."
         )
-
-
-def estimate_in_time(
-    subject: Subject, errors: FloatArray, *, time: str, delta: float
-) -> Certificate:
-    """Report the ``errors`` of rows in order of time, and claim no bound."""
-    notes = [
-        f"Rows near each other in {time!r} cannot count as independent, and later ones may differ"
-        " from all seen so far. If each row is really a separate draw, leave that column out to get"
-        " a bound."
-    ]
-    if len(errors) >= _STRETCHES * _ROWS_PER_STRETCH:
-        means = [stretch.mean() for stretch in np.array_split(errors, _STRETCHES)]
-        each = ", ".join(f"{mean:.3g}" for mean in means)
-        notes.append(f"Over {_STRETCHES} successive stretches of those rows it was {each}.")
-    return Certificate.withheld(
-        replace(subject, notes=(*subject.notes, *notes)),
-        float(errors.mean()),
-        reason=f"the rows are a series in time ({time!r})",
-        method="rows in time",
-        units=len(errors),
-        delta=delta,
-    )

@@ -17,15 +17,21 @@ from qertify.supervised.certifying import schemes
 from qertify.supervised.certifying.calibration import (
     THRESHOLDS,
     named_position,
-    rarer_position,
+    rarer,
     with_threshold,
 )
-from qertify.supervised.certifying.folds import Fold, HeldOut, held_out, under_both_readings
+from qertify.supervised.certifying.folds import (
+    Fold,
+    HeldOut,
+    fold_in_time,
+    held_out,
+    under_all_readings,
+)
 from qertify.supervised.certifying.goals import DOMINANT_SHARE, Goals, calls_for_balance, steered
 from qertify.supervised.certifying.sample import Sample
-from qertify.supervised.certifying.splitting import Seed, Splitter, TableSplit, generator
-from qertify.supervised.certifying.table_certificate import estimate_in_time
+from qertify.supervised.certifying.splitting import Splitter, TableSplit
 from qertify.supervised.certifying.time_order import Clock
+from qertify.supervised.seeds import Seed, generator
 
 DEFAULT_METHOD = "best-split"
 HOLD_OUT_METHODS = (DEFAULT_METHOD, "hold-out", "half-split")
@@ -97,11 +103,7 @@ class Trials:
         settled, _, _ = self._settled([plan])
         model = sample.train(settled.estimator, split.training, plan.rng)
         (later,) = held_out(model, sample, split.readings)
-        subject = sample.subject_of_estimate(model, len(split.training))
-        errors = later.errors(sample.scorer)
-        estimate = estimate_in_time(subject, errors, time=clock.name, delta=self.delta)
-        found = replace(estimate, method="forward split")
-        return Fold(found, split.training, (later,), sample.scorer, is_fresh=False)
+        return fold_in_time(model, sample, later, split.training, time=clock.name, delta=self.delta)
 
     def _scheme(self) -> schemes.Scheme:
         is_single = self.train_share is not None or self.goals.sensitivity is not None
@@ -196,14 +198,14 @@ class Trials:
         training = np.concatenate([split.training, split.certifying])
         if self.method in THEOREM_SHARES:  # these train on the copies too
             training = np.r_[training, np.setdiff1d(np.arange(len(sample.targets)), training)]
-        found = bounds[0] if len(bounds) == 1 else under_both_readings(*bounds)
+        found = under_all_readings(bounds)
         seeded = {"random_state": rng} if found.randomised else {}
         counted = held_out(found.model, sample, [split.certifying], **seeded)
         return self._named(Fold(found, training, counted, sample.scorer, is_fresh=False))
 
     def _named(self, fold: Fold) -> Fold:
         assumptions = (*fold.bound.assumptions, _CHOSEN_BEFOREHAND)
-        return replace(fold, bound=replace(fold.bound, method=self.method, assumptions=assumptions))
+        return fold.with_bound(method=self.method, assumptions=assumptions)
 
 
 def _close_call(balances: bool, left_out: int) -> str:
@@ -235,10 +237,11 @@ def bounded_fold(
     if goals.sensitivity is not None:
         known = np.asarray(model.classes_).tolist()
         position = named_position(known, goals.positive)
-        if position is None and len(training):
-            position = rarer_position(known, sample.targets[training])
-        elif position is None:  # the counted rows choose between the two, which costs half of delta
-            position, share = rarer_position(known, sample.targets), share / 2
+        if position is None:
+            labels = sample.targets[training] if len(training) else sample.targets
+            position = rarer([np.count_nonzero(labels == label) for label in known])
+            if not len(training):  # the counted rows chose between the two
+                share /= 2
         model, readings = with_threshold(
             model,
             readings,
@@ -251,5 +254,5 @@ def bounded_fold(
     losses = (rows.losses(scorer) for rows in readings)
     share /= thresholds
     bounds = [hold_out(one, delta, subject, shuffled=shuffled, share=share) for one in losses]
-    found = bounds[0] if len(bounds) == 1 else under_both_readings(*bounds)
+    found = under_all_readings(bounds)
     return Fold(found, training, readings, scorer, share=share, thresholds=thresholds)
