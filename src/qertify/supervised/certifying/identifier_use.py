@@ -64,8 +64,8 @@ def unless_identified(folds: list[Fold], sample: Sample, include: Include) -> li
 def _shared_identifier(cells: pd.DataFrame, unclaimed: list[int]) -> str | None:
     """The name of an identifier that different rows share. Plain copies are dealt with apart."""
     named = unclaimed if column_names(cells) else []
-    levels = [cells.index.get_level_values(name) for name in cells.index.names if name is not None]
-    indexes = [pd.Series(level, name=level.name) for level in levels]
+    levels = (cells.index.get_level_values(at) for at in range(cells.index.nlevels))
+    indexes = [pd.Series(level, name=level.name) for level in levels if level.name is not None]
     for column in (*indexes, *(cells.iloc[:, at] for at in named)):
         if names_groups(str(column.name), column) and column.dropna().duplicated().any():
             rows = count_distinct_rows(cells[column.notna().to_numpy()])

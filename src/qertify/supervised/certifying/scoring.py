@@ -36,7 +36,7 @@ class Scorer:
     def widths(self) -> FloatArray:
         """The width of each target's range."""
         scorers = self.of_each or (self,)
-        return np.array([one.measure.worst for one in scorers]) ** (1 / (self.power or 1))
+        return np.array([one.measure.worst ** (1 / (self.power or 1)) for one in scorers])
 
     def errors(self, predictions: NDArray[Any], targets: NDArray[Any]) -> FloatArray:
         """Each row's error in the measure's units, with no cap."""

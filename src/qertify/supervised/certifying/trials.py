@@ -239,7 +239,7 @@ def bounded_fold(
         position = named_position(known, goals.positive)
         if position is None:
             labels = sample.targets[training] if len(training) else sample.targets
-            position = rarer([np.count_nonzero(labels == label) for label in known])
+            position = rarer(np.array([np.sum(labels == label) for label in known]))
             if not len(training):  # the counted rows chose between the two
                 share /= 2
         model, readings = with_threshold(
