@@ -6,13 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from qertify.engines import Engine
+from qertify.storage.circuits import CircuitRecord
 from qertify.storage.records import require
 from qertify.storage.tables import TableRecord
 from qertify.supervised import QuantumKernelClassifier, QuantumKernelRegressor
-from qertify.supervised.kernel_estimator import MAX_LANDMARKS, KernelEstimator
+from qertify.supervised.kernel_estimator import MAX_LANDMARKS, KernelEstimator, feature_model
 
 
 class Record(TableRecord):
+    feature_map: CircuitRecord
+    """Its readouts play no part."""
+    weights: list[float]
     kernel: Literal["fidelity", "projected"]
     gamma: float = Field(ge=0)
     bandwidth: float = Field(gt=0)
@@ -27,6 +31,8 @@ class Record(TableRecord):
     def of(cls, model: KernelEstimator) -> Self:
         return cls.of_table(
             model,
+            feature_map=CircuitRecord.of(model.model_.circuit.with_readouts("Z0")),
+            weights=model.model_.weights.tolist(),
             kernel=model.kernel_,
             gamma=model.gamma_,
             bandwidth=model.bandwidth_,
@@ -37,11 +43,12 @@ class Record(TableRecord):
         )
 
     def build(self, engine: Engine) -> KernelEstimator:
+        trained = feature_model(self.feature_map.build(), np.array(self.weights), engine)
         model: KernelEstimator = self.restored(
-            QuantumKernelClassifier, QuantumKernelRegressor, engine
+            QuantumKernelClassifier, QuantumKernelRegressor, trained
         )
         widths = {len(row) for row in self.landmarks}
-        require(widths == {model.model_.circuit.n_inputs}, "its landmarks do not fit its circuit")
+        require(widths == {trained.circuit.n_inputs}, "its landmarks do not fit its circuit")
         widths = {len(row) for row in [*self.coefficients, self.bias]}
         fits = widths == {self.target.outputs} and len(self.coefficients) == len(self.landmarks)
         require(fits, "its coefficients do not fit its landmarks and its target")

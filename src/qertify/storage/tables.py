@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import (
     Field,
-    NonNegativeFloat,
     PositiveFloat,
     StrictBool,
     StrictFloat,
@@ -17,9 +16,9 @@ from sklearn.pipeline import Pipeline
 
 from qertify.base.records import plain
 from qertify.circuits import Circuit
-from qertify.data.notation import Notation
-from qertify.engines import Engine, ExactEngine
-from qertify.storage.circuit_models import CircuitModelRecord
+from qertify.data.notation import Mark, Notation
+from qertify.engines import ExactEngine
+from qertify.models import CircuitModel
 from qertify.storage.circuits import CircuitRecord
 from qertify.storage.records import KindRecord, StrictRecord, require
 from qertify.supervised.columns import ColumnEncoder, NumberColumn, TextColumn
@@ -146,6 +145,22 @@ class QuantityRecord(StrictRecord):
         regressor.target_scale_ = np.array(self.scale)[()]
 
 
+class NotationRecord(StrictRecord):
+    """How the training file wrote its numbers, which new files must agree with."""
+
+    decimal: Mark | None
+    units: dict[str, str]
+    positions: tuple[str, ...]
+    target: str | None
+
+    @classmethod
+    def of(cls, notation: Notation) -> Self:
+        return cls(**{name: getattr(notation, name) for name in cls.model_fields})
+
+    def build(self) -> Notation:
+        return Notation(**dict(self))
+
+
 class TableRecord(KindRecord):
     """A subclass adds what its estimator learnt. Only a refit needs the last two fields."""
 
@@ -154,10 +169,7 @@ class TableRecord(KindRecord):
     training_rows: int = Field(ge=1)
     target: LabelsRecord | QuantityRecord = Field(discriminator="kind")
     preprocessor: PreprocessorRecord | None
-    circuit_model: CircuitModelRecord
-    notation: Notation | None = None
-    penalty: NonNegativeFloat | Literal["sparse"] | None = None
-    """What the default circuit was trained with."""
+    notation: NotationRecord | None = None
     settings: dict[str, Setting]
     given_circuit: CircuitRecord | None
 
@@ -180,9 +192,7 @@ class TableRecord(KindRecord):
             training_rows=model.n_samples_fit_,
             target=target,
             preprocessor=model.preprocessor_ and PreprocessorRecord.of(model.preprocessor_),
-            circuit_model=CircuitModelRecord.of(model.model_),
-            notation=model.notation_,
-            penalty=getattr(model, "penalty_", None),
+            notation=model.notation_ and NotationRecord.of(model.notation_),
             settings={
                 name: plain(value)
                 for name, value in settings.items()
@@ -192,25 +202,23 @@ class TableRecord(KindRecord):
             **more,
         )
 
-    def restored(self, classifier: type, regressor: type, engine: Engine) -> Any:
+    def restored(self, classifier: type, regressor: type, trained: CircuitModel) -> Any:
         """An estimator of the class that suits the target, with these fields restored."""
         model = classifier() if self.target.kind == "labels" else regressor()
         self.target.restore(model)
         require(self.settings.keys() <= model.get_params().keys(), "it has an unknown setting")
         model.set_params(**self.settings)
         model.circuit = self.given_circuit and self.given_circuit.build()
-        model.model_ = self.circuit_model.build(engine)
-        if not isinstance(engine, ExactEngine):
-            model.engine = engine  # so that clones and further training stay on it
-        model.notation_ = self.notation
-        if hasattr(model, "penalty"):
-            model.penalty_ = self.penalty
+        model.model_ = trained
+        if not isinstance(trained.engine, ExactEngine):
+            model.engine = trained.engine  # so that clones and further training stay on it
+        model.notation_ = self.notation and self.notation.build()
         model.n_features_in_, model.n_samples_fit_ = self.n_columns, self.training_rows
         if self.columns is not None:
             agree = len(set(self.columns)) == len(self.columns) == self.n_columns
             require(agree, "its column names do not add up")
             model.feature_names_in_ = np.array(self.columns, dtype=object)
-        circuit = model.model_.circuit
+        circuit = trained.circuit
         if getattr(model, "noise", None) is not None and model.circuit is not None:
             circuit = model.circuit  # the scaler is for its amplitudes, which noise makes gates
         fits = self.preprocessor is not None or circuit.n_inputs == self.n_columns

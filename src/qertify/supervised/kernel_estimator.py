@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.checks import check_number, check_whole
 from qertify.circuits import Circuit
-from qertify.engines import ExactEngine, find_engine, plan
+from qertify.engines import Engine, ExactEngine, find_engine, plan
 from qertify.errors import InputError
 from qertify.kernels import Kernel, KernelAnalysis, analyze_kernel, feature_map
 from qertify.kernels.alignment import named_kernel, starting_weights
@@ -118,10 +118,7 @@ class KernelEstimator(TableEstimator):
         factor = self._output_factor(found, coded, row_weights)
         self.dual_coef_, self.intercept_ = factor * found.coefficients, factor * found.bias
         self.ridge_, self.landmarks_ = float(found.ridge), inputs[:landmarks].copy()
-        # Every qubit counts in a kernel, whatever the circuit's own readouts are.
-        self.model_ = CircuitModel.start(
-            bloch_circuit(circuit), Head("identity"), weights=weights, engine=kernel.engine
-        )
+        self.model_ = feature_model(circuit, weights, kernel.engine)
         return self
 
     def outputs(self, X: Any) -> FloatArray:
@@ -227,6 +224,13 @@ class KernelEstimator(TableEstimator):
         if self.initial_weights is None and kernel.live_weights():
             return tuning.better(start, schedule, rng)
         return tuning.untrained(start)
+
+
+def feature_model(circuit: Circuit, weights: FloatArray, engine: Engine) -> CircuitModel:
+    """A trained feature map. Every qubit counts in a kernel, whatever the circuit reads out."""
+    return CircuitModel.start(
+        bloch_circuit(circuit), Head("identity"), weights=weights, engine=engine
+    )
 
 
 def _shuffled(inputs: FloatArray, rng: np.random.Generator) -> IntArray:
