@@ -1,8 +1,10 @@
 """OpenQASM 3 by its specification's rules, and as Braket and tket write it."""
 
+import re
 from importlib import resources
 
 import numpy as np
+import openqasm3
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from qiskit.quantum_info import Operator
 from scipy.linalg import block_diag, expm
 
 import qertify as qt
+from qertify.interop.qasm_reader.parsing import _quick_tree
 
 HEADER = 'OPENQASM 3.0;\ninclude "stdgates.inc";\n'
 X, Y, Z = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
@@ -314,3 +317,57 @@ def test_a_valid_program_is_not_called_wrong(statements):
 def test_a_wrong_program_is_told_its_line_and_fault(statements, message):
     with pytest.raises(qt.InputError, match=f"line 4: .*{message}"):
         qt.from_qasm(HEADER + "qubit[2] q;\n" + statements)
+
+
+SAMPLE = """
+input float w; qubit[3] q; bit[3] c; const int n = 2;
+gate turn(t) a, b { rx(t / 2) a; cx a, b; }
+def twice(float t) -> float { return 2 * t; }
+for int i in [0:n] { ry(twice(w) + i ** 2) q[i]; }
+ctrl @ inv @ turn(pi) q[0], q[1], q[2]; pow(2) @ s q[0:1]; gphase(w); twice(1.0);
+c[0] = measure q[0]; if (c[0] == 1) x q[1];
+"""
+
+
+def test_the_quick_parser_builds_the_reference_parsers_tree():
+    assert _quick_tree(HEADER + SAMPLE) == openqasm3.parse(HEADER + SAMPLE)
+    for program in ("OPENQASM 4.0; qubit q;", HEADER + "qubit q; x ` q;"):
+        with pytest.raises(qt.InputError, match="cannot read it"):
+            qt.from_qasm(program)
+
+
+def test_a_damaged_program_gives_a_circuit_or_a_message():
+    rng = np.random.default_rng(0)
+    tokens = re.findall(r"\w+|\s+|.", SAMPLE)
+    circuits = 0
+    for _ in range(150):
+        damaged = list(tokens)
+        damaged[rng.integers(len(tokens))] = rng.choice([*tokens, "", "-1", "1e308", "9" * 12])
+        try:
+            circuits += qt.from_qasm(HEADER + "".join(damaged)).qubits > 0
+        except qt.InputError as error:
+            assert str(error).startswith("The OpenQASM program: ")
+    assert 10 < circuits < 140
+
+
+@pytest.mark.parametrize("header", [HEADER, 'OPENQASM 2.0; include "qelib1.inc";'])
+def test_a_long_idle_costs_nothing(header):
+    assert zs("qreg q[1]; x q; u0(1000000000000) q;", 1, header) == pytest.approx([-1])
+
+
+def test_empty_gates_count_towards_the_limit():
+    doubling = "".join(f"gate g{at + 1} a {{ g{at} a; g{at} a; }}" for at in range(50))
+    with pytest.raises(qt.TooLargeError):
+        qt.from_qasm(f"OPENQASM 2.0; qreg q[1]; gate g0 a {{ }} {doubling} g50 q;")
+
+
+def test_an_include_with_a_quote_in_its_name_is_read(tmp_path):
+    (tmp_path / "Ann's.inc").write_text("gate h a { U(pi, 0, 0) a; }")
+    (tmp_path / "main.qasm").write_text('include "Ann\'s.inc"; qubit q; h q;')
+    assert qt.expectation(qt.from_qasm(tmp_path / "main.qasm"))[0] == pytest.approx([-1])
+
+
+def test_a_formula_that_doubles_at_each_step_is_read_but_not_written():
+    body = "input float w; qubit q; float a = w; for int i in [1:60] { a = sin(a + a); } rx(a) q;"
+    with pytest.raises(qt.TooLargeError, match="too long to write"):
+        qt.to_qasm(qt.from_qasm(HEADER + body))

@@ -8,9 +8,11 @@ from qertify.base.imports import require
 from qertify.circuits import GATES, Angle, Call, Circuit, Constant, Gate, as_angle
 from qertify.circuits.angles import ZERO, walk
 from qertify.circuits.names import Values, bound_values
-from qertify.errors import InputError
+from qertify.errors import InputError, TooLargeError
 from qertify.interop.unitaries import Letters, rotations_of, state_preparation, total
 
+_MAX_WRITTEN = 100_000_000
+"""Characters in all parts of one formula. One that uses a part twice may double at each step."""
 _FORMS = {
     "add": "({} + {})",
     "subtract": "({} - {})",
@@ -160,6 +162,7 @@ def _expression(angle: Angle, bound: Mapping[str, float], identifiers: Mapping[s
     if all(symbol.name in bound for symbol in angle.symbols):
         return _number(Constant(float(angle.evaluate(bound))).value)
     texts: dict[int, str] = {}
+    written = 0
     for node in walk([angle]):
         if isinstance(node, Call):
             form = _FORMS.get(node.function, node.function + "({})")
@@ -169,6 +172,11 @@ def _expression(angle: Angle, bound: Mapping[str, float], identifiers: Mapping[s
             texts[id(node)] = f"({_number(value)})" if value < 0 else _number(value)
         else:
             texts[id(node)] = identifiers[node.name]
+        written += len(texts[id(node)])
+        if written > _MAX_WRITTEN:
+            raise TooLargeError(
+                "An angle's formula is too long to write out. Pass the weights and a row of inputs."
+            )
     return texts[id(angle)]
 
 

@@ -18,7 +18,7 @@ from qertify.interop.qiskit_readouts import as_several
 MAX_CHARACTERS = 10_000_000
 MAX_INCLUDES = 100
 _COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]*)["']\s*;""")
+_INCLUDE = re.compile(r"""\binclude\s*(?:"([^"\n]*)"|'([^'\n]*)')\s*;""")
 _LIBRARIES = ("stdgates.inc", "qelib1.inc", "hqslib1.inc", "hqslib1_dev.inc", "braket_gates.inc")
 _ADVICE = "Two readers disagree on what the program means; write its angles as plain numbers."
 
@@ -34,8 +34,8 @@ def from_qasm(
         inputs: Names of the ``input`` variables that a row of data supplies, in the order of its
             columns. ``"x"`` stands for ``x0``, ``x1``, ... The other variables are the weights, in
             the order of their declarations.
-        readouts: As for ``from_qiskit``. Registers are numbered on from one another, in the order
-            of the file.
+        readouts: What to measure, such as ``"Z0"`` or ``["Z0 Z1", "X2"]``. Registers are numbered
+            on from one another, in the order of the file.
         train_angles: Turn each numeric angle into a weight ``angle[k]`` that starts at the angle's
             value.
 
@@ -93,9 +93,11 @@ class Program:
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS:
             raise TooLargeError(f"it is past the limit of {MAX_CHARACTERS:,} characters.")
+        if "\0" in text:
+            raise InputError("it holds NUL bytes. Give the program as plain text.")
         text = "\n".join(text.lstrip("\ufeff").replace("\N{NO-BREAK SPACE}", " ").splitlines())
         text = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
-        return _INCLUDE.sub(lambda found: self._included(found[1], folder), text)
+        return _INCLUDE.sub(lambda found: self._included(found[1] or found[2] or "", folder), text)
 
     def _included(self, name: str, folder: Path) -> str:
         if name in _LIBRARIES:
@@ -108,7 +110,7 @@ class Program:
         path = folder / name
         text = self._expanded(read_text(path, MAX_CHARACTERS, "circuit"), path.parent)
         # A pragma or an annotation runs to the end of its line.
-        has_lines = re.search(r"\bpragma\b|^\s*@", text, re.MULTILINE)
+        has_lines = re.search(r"\bpragma\b|^[ \t]*@", text, re.MULTILINE)
         return f"\n{text}\n" if has_lines else text.replace("\n", " ")
 
 

@@ -68,7 +68,8 @@ class Interpreter:
         except RecursionError:
             raise TooLargeError(f"line {self._writer.line}: it is nested too deeply.") from None
         except Exception as error:  # a division by zero, a function given too few arguments
-            raise InputError(f"line {self._writer.line}: cannot compute it: {error}.") from error
+            reason = str(error).rstrip(".")
+            raise InputError(f"line {self._writer.line}: cannot compute it: {reason}.") from error
         physical = self.evaluator.physical_qubits
         if self._qubits and physical:
             raise unsupported("mixing declared qubits with physical ones", "use one kind.")

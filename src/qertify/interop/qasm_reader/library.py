@@ -6,12 +6,19 @@ They are those of ``stdgates.inc`` and ``qelib1.inc``, and those that Qiskit, Br
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import pi
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit, qasm2
 from qiskit.circuit import Gate
-from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.circuit.library import IGate, get_standard_gate_name_mapping
+
+# Qiskit's u0(n) is n identity gates, however large n is.
+VERSION_2_GATES = [
+    replace(one, constructor=lambda _: IGate()) if one.name == "u0" else one
+    for one in qasm2.LEGACY_CUSTOM_INSTRUCTIONS
+]
 
 
 class LibraryEntry(NamedTuple):
@@ -130,7 +137,7 @@ def library(has_specified_phases: bool) -> dict[str, LibraryEntry]:
     """Each gate by name, with the phases of version 3's specification or else with Qiskit's."""
     entries = {
         one.name: LibraryEntry(one.num_params, one.num_qubits, one.constructor)
-        for one in qasm2.LEGACY_CUSTOM_INSTRUCTIONS
+        for one in VERSION_2_GATES
         if one.name != "delay"
     }
     for name, gate in get_standard_gate_name_mapping().items():

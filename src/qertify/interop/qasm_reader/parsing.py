@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any
 
 import openqasm3
+from openqasm3.parser import QASMNodeVisitor, qasm3Lexer, qasm3Parser
 from qiskit import qasm2
 
 from qertify.base.imports import require
@@ -14,7 +15,7 @@ from qertify.circuits.circuit import MAX_QUBITS
 from qertify.errors import InputError, TooLargeError
 from qertify.interop.qasm_reader.expressions import POW
 from qertify.interop.qasm_reader.interpreter import Interpreter
-from qertify.interop.qasm_reader.library import library
+from qertify.interop.qasm_reader.library import VERSION_2_GATES, library
 from qertify.interop.qiskit_import import Source
 from qertify.interop.qiskit_steps import steps_of
 from qertify.interop.refusals import check_operations
@@ -25,7 +26,8 @@ MAX_CHARACTERS_READ_TWICE = 3_000
 _MISREAD_BY_QISKIT = re.compile(r"[@:$]|\b(?:angle|for|gate)\b")
 """Qiskit's reader of version 3 departs from the specification on these."""
 _POW_FUNCTION = re.compile(r"((?:[-+*/%=<>,(\[]|\breturn\b)\s*)pow(?=\s*\()")
-_FIRST_WORD = re.compile(r"(?:^|[;{}])\s*(?:if\s*\([^)]*\)\s*)?(\w+)")
+_FIRST_WORD = re.compile(r"(?:^|[;{}])\s*(?:if\s*\([^);{}]*\)\s*)?(\w+)")
+_DEFINITION = re.compile(r"\bgate\s+(\w+)[^{};]*(?:\{([^{}]*)\})?")
 
 
 def readings(text: str) -> tuple[Source, Source | None]:
@@ -60,17 +62,18 @@ def _is_brakets(text: str) -> bool:
 
 
 def _declared(text: str) -> set[str]:
-    pattern = r"\b(?:gate|opaque|def|qreg|creg|bit|float|angle|int)\b\s*(?:\[[^]]*\]\s*)?(\w+)"
+    pattern = r"\b(?:gate|opaque|def|qreg|creg|bit|float|angle|int)\b\s*(?:\[[^][]*\]\s*)?(\w+)"
     return set(re.findall(pattern, text))
 
 
 def _tree(text: str, version: int) -> Any:
     if len(text) > MAX_CHARACTERS:
         raise TooLargeError(f"it is past the limit of {MAX_CHARACTERS:,} characters.")
+    text = _for_reference_parser(text, version)
     try:
         # The parser prints an error as well as raising it.
         with contextlib.redirect_stderr(io.StringIO()):
-            return openqasm3.parse(_for_reference_parser(text, version))
+            return _quick_tree(text) or openqasm3.parse(text)
     except RecursionError:
         raise TooLargeError("its expressions or blocks are nested too deeply.") from None
     except Exception as error:  # the parser reports a damaged program in many ways
@@ -78,6 +81,29 @@ def _tree(text: str, version: int) -> Any:
         token = getattr(cause, "offendingToken", None)
         reason = str(error) if token is None else f"line {token.line}: unexpected {token.text!r}"
         raise _unreadable(reason or type(error).__name__, version) from None
+
+
+def _quick_tree(text: str) -> Any:
+    """What ``openqasm3.parse`` gives, or None where only that can tell.
+
+    ANTLR's SLL mode either finds the same tree or fails. It is spared the search through all the
+    enclosing rules that each gate with an angle would otherwise start.
+    """
+    antlr = require("antlr4", "qiskit")
+    lexer = qasm3Lexer(antlr.InputStream(text))
+    lexer.recover = _give_up  # it would skip a character that it does not know
+    parser = qasm3Parser(antlr.CommonTokenStream(lexer))
+    parser._errHandler = antlr.BailErrorStrategy()
+    parser._interp.predictionMode = antlr.PredictionMode.SLL
+    try:
+        program = QASMNodeVisitor().visitProgram(parser.program())
+    except antlr.error.Errors.ParseCancellationException:
+        return None
+    return program if program.version in (None, "3", "3.0") else None
+
+
+def _give_up(error: Exception) -> None:
+    raise require("antlr4.error.Errors", "qiskit").ParseCancellationException(error)
 
 
 def _for_reference_parser(text: str, version: int) -> str:
@@ -98,7 +124,7 @@ def _by_qiskit_2(text: str) -> Source:
     _check_sizes(text)
     # A library gate would silently stand in for one that the file defines under the same name.
     declared = _declared(text)
-    known = [one for one in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if one.name not in declared]
+    known = [one for one in VERSION_2_GATES if one.name not in declared]
     taken = declared | {one.name for one in known} | {"U", "CX"}
     for name in set(_FIRST_WORD.findall(text)).intersection(library(False)) - taken:
         known.append(qasm2.CustomInstruction(name, *library(False)[name], builtin=True))
@@ -135,7 +161,6 @@ def _check_sizes(text: str) -> None:
     def size(statements: str) -> int:
         return sum(sizes.get(name, 1) for name in _FIRST_WORD.findall(statements))
 
-    definition = re.compile(r"\bgate\s+(\w+)[^{};]*\{([^{}]*)\}")
-    for name, body in definition.findall(text):
-        sizes[name] = min(size(body), 10**9)
-    check_operations(size(definition.sub(";", text)))
+    for name, body in _DEFINITION.findall(text):
+        sizes[name] = min(size(body) or 1, 10**9)
+    check_operations(size(_DEFINITION.sub(";", text)))
