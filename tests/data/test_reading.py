@@ -152,6 +152,7 @@ def test_the_decimal_mark_comes_from_the_column_the_file_or_the_user(
         ("1 1:0.5 3:1\n-1 2:1 3:0\n", "a LIBSVM file"),
         ('{"y": 1}\n{"y": "a"}', "Cannot read the JSON lines"),
         ("@relation r\n@attribute y {a,b}\n@data\n5%d\n", "ARFF.*line 4"),
+        ("@relation r\n@attribute y {}\n@data\n1\n", "Cannot read the ARFF"),
         ("a,y\n1,5,p\n2,7,q", "line 2: the row has 3 cells"),
         ("a,y\n$1,p\n€2,q", "mixes \\$ and €"),
         ("a,y\n10%,p\n20,q\n0,q", "mixes % and bare numbers"),
@@ -175,11 +176,50 @@ def test_size_limits(saved, tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "y", 1
     book.save(tmp_path / "stray.xlsx")
-    with pytest.raises(TooLargeError, match="1,048,576 rows and 16,384 columns"):
+    with pytest.raises(TooLargeError, match="far from the table"):
         read_table(tmp_path / "stray.xlsx")
     monkeypatch.setattr(formats, "MAX_BYTES", 10)
     with pytest.raises(TooLargeError):
         read_table(saved(CLEAN))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "," * 100_000 + "y\n" + "1,2\n" * 99,
+        "".join(f'{{"word {at}": 1}}\n' for at in range(15_000)),
+        "@relation r\n"
+        + "".join(f"@attribute a{at} numeric\n" for at in range(15_000))
+        + "@data\n"
+        + "{}\n" * 15_000,
+    ],
+    ids=["CSV", "JSON lines", "ARFF"],
+)
+def test_a_small_file_that_unfolds_past_the_limits_is_refused_unread(saved, content):
+    with pytest.raises(TooLargeError):
+        read_table(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "cp1252") for name in ("âge", "año", "preço", "città", "blåbær", "area m²", "£")),
+        ("возраст", "cp1251"),
+        ("yaş değeri", "cp1254"),
+        ("年龄收入", "gbk"),
+    ],
+)
+def test_an_old_code_page_is_read_from_a_short_header_and_named(saved, name, encoding):
+    rows = "".join(f"{0.37 * at:.2f},{('yes', 'no')[at % 2]}\r\n" for at in range(30))
+    table = read_table(saved(f"{name},label\r\n{rows}".encode(encoding)), "label")
+    assert list(table) == [name, "label"]
+    assert "taken to be" in table.attrs["read"]
+
+
+def test_text_in_json_lines_keeps_its_spelling_at_any_depth(saved):
+    row = {"day": "2024-01-31", "note": 'x": NaN, y', "a": {"b": {"c": 1.5}}}
+    table = read_table(saved(json.dumps(row)))
+    assert table.to_dict("records") == [{"day": row["day"], "note": row["note"], "a.b.c": 1.5}]
 
 
 def test_a_nominal_attribute_is_a_category_though_it_is_numbered(saved):
@@ -242,7 +282,7 @@ def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, rows, separator, d
 
 @settings(max_examples=150)
 @given(
-    st.sampled_from(["csv", "xlsx", "parquet"]),
+    st.sampled_from(["csv", "ARFF", "JSON lines", "xlsx", "parquet"]),
     st.integers(0, 10**4),
     st.integers(0, 9),
     st.binary(max_size=4),
@@ -252,9 +292,8 @@ def test_damaged_files_give_a_table_or_a_message(
 ):
     data, path = samples[kind], tmp_path_factory.getbasetemp() / "damaged"
     place %= len(data)
-    path.write_bytes(
-        data[:place] + inserted + data[place + (cut if kind == "csv" else len(inserted)) :]
-    )
+    cut = len(inserted) if kind in ("xlsx", "parquet") else cut
+    path.write_bytes(data[:place] + inserted + data[place + cut :])
     try:
         assert "label" in read_table(path, "label")
     except InputError as error:
@@ -264,7 +303,9 @@ def test_damaged_files_give_a_table_or_a_message(
 @pytest.fixture(scope="module")
 def samples():
     EXPECTED.to_excel(workbook := io.BytesIO(), index=False)
-    return {"csv": GERMAN.encode(), "xlsx": workbook.getvalue(), "parquet": EXPECTED.to_parquet()}
+    texts = {"csv": GERMAN, "ARFF": ARFF, "JSON lines": VARIANTS["JSON lines"]}
+    packed = {"xlsx": workbook.getvalue(), "parquet": EXPECTED.to_parquet()}
+    return packed | {kind: text.encode() for kind, text in texts.items()}
 
 
 def test_written_csv_has_no_live_formula():

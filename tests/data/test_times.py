@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from qertify import InputError
-from qertify.data.times import as_times, holds_times, time_columns
+from qertify.data.times import as_times, holds_times, iso_times, time_columns
 
 DAYS = pd.Series(pd.date_range("2024-01-01", periods=40), name="Date")
 SECONDS = 1_704_067_200 + 86_400.0 * np.arange(40)
@@ -84,3 +84,9 @@ def test_other_columns_are_not_times():
 def test_dates_whose_order_depends_on_the_spelling_are_refused():
     with pytest.raises(InputError, match="day or the month first"):
         as_times(pd.Series(["01/02/2024", "02/01/2024"]))
+
+
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 reads no date after 2262")
+def test_a_date_past_the_reach_of_nanoseconds_is_read():
+    seconds = iso_times(pd.Series(["1970-01-02", "9999-12-31"]))
+    assert seconds.tolist() == [86_400, 253_402_214_400]

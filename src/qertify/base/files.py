@@ -12,6 +12,11 @@ from qertify.errors import InputError, TooLargeError
 
 PathLike = str | os.PathLike[str]
 _BLOCK_BYTES = 2**20
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030"),
+)
+"""A table has few letters to judge by, so Windows-1250 and Big5 would often win by chance."""
 
 
 def read_bytes(path: Path, most: int, kind: str) -> bytes:
@@ -37,9 +42,7 @@ def text_encoding(data: bytes) -> str | None:
     """The encoding of a file's content, or None if that is not text."""
     import chardet
 
-    # A table has few letters to judge by, and a rarer code page would often win by chance.
-    era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
 
 
 def read_text(path: Path, most: int, kind: str) -> str:

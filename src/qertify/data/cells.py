@@ -176,7 +176,7 @@ class _SheetReader:
 
     def _filled_rows(self) -> Iterator[Row]:
         for row in self.sheet.rows:
-            if any(map(str.strip, row[1])):
+            if "".join(row[1]).strip():
                 yield row
             else:
                 self.blanks[min(len(row[1]), 2)].append(row[0])
@@ -185,6 +185,7 @@ class _SheetReader:
         """The first rows. Of a long run of comments, only the last can be a header."""
         top: list[Row] = []
         for row in self.rows:
+            check_cells(self.path, 1, len(row[1]))
             if len(top) > 1 and all(map(self._is_remark, (*top[-2:], row))):
                 top.pop()
                 self.comments += 1
@@ -359,6 +360,9 @@ def _renamed(cells: Cells, names: Sequence[str]) -> Cells:
 
 def _from_typed(path: Path, typed: formats.Typed) -> Cells:
     table = typed.table
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    check_cells(path, table.num_rows, table.num_columns)
     if not table.num_rows or not table.num_columns:
         raise InputError(f"{path} is empty. Give a table with one or more rows.")
     columns = []

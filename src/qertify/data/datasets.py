@@ -29,7 +29,12 @@ SYNTHETIC_ROWS = 1000
 
 
 class Dataset(NamedTuple):
-    """Features and target. The index gives each row's position in its source."""
+    """Features and target. The index gives each row's position in its source.
+
+    Attributes:
+        X: The features.
+        y: The target.
+    """
 
     X: pd.DataFrame
     y: "pd.Series[Any]"
@@ -50,15 +55,23 @@ def load_dataset(
     header: bool | None = None,
     columns: str | Sequence[str] | None = None,
 ) -> Dataset:
-    """Return ``X, y`` from one of the ``BUILT_IN`` names, or from a file and its ``target`` column.
+    """Return ``X, y`` from a built-in data set, or from a file and its ``target`` column.
 
     Args:
-        source: A built-in name or a file.
-        target: The column to predict.
-        rows: How many rows to generate, or to keep at random.
+        source: A file that ``read_table`` reads, or one of ``iris``, ``wine``, ``breast-cancer``,
+            ``digits``, ``diabetes``, ``interaction``, ``low-order``, ``parity``, ``fourier``,
+            ``teacher`` and ``value``.
+        target: The column to predict. A built-in set knows its own.
+        rows: How many rows to generate (1,000), or to keep at random (all).
         seed: Decides which.
+        ignore: Columns to leave out.
+        text: Columns to keep as text, whatever they look like.
         numeric_target: Refuse text in the target.
-        ignore, text, labels, decimal, sheet, header, columns: As in ``read_table``.
+        labels: The target holds classes, even if they look like measurements.
+        decimal: ``"."`` or ``","``, for a file in which no cell settles what ``1,234`` means.
+        sheet: The sheet of a workbook. By default, the one that names the target.
+        header: Whether the first row names the columns, for a file that does not show it.
+        columns: A name for each column, in place of any header.
 
     Returns:
         The features and the target. Rows with an empty target are left out, and

@@ -25,6 +25,8 @@ def delimited_sheet(path: Path, lines: io.TextIOWrapper, keys: Collection[str]) 
     separator = dialect["delimiter"]
     source = map(_single_spaced, lines) if separator == " " else lines
     kind = f"{SEPARATORS.get(separator, 'space')}-separated"
+    if not lines.encoding.lower().startswith(("ascii", "utf")):
+        kind += f", taken to be {lines.encoding}"
     return Sheet(_rows(path, source, dialect), kind, separator)
 
 

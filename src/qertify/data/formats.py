@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +15,8 @@ import pyarrow as pa
 from qertify.base.files import check_bytes, text_encoding
 from qertify.data.delimited import delimited_sheet
 from qertify.data.numbers import AMBIGUOUS
-from qertify.data.sheets import Sheet, check_cells
-from qertify.errors import InputError
+from qertify.data.sheets import MAX_CELLS, Sheet, check_cells
+from qertify.errors import InputError, TooLargeError
 
 MAX_BYTES = 1_000_000_000
 _OPENING_CHARACTERS = 200_000
@@ -25,6 +26,7 @@ _ARFF_TYPE = re.compile(
     r"""(?i)(?P<start>\s*@attribute\s+('[^']*'|"[^"]*"|[^\s'"]+)\s+)((?P<date>date)|integer)\b"""
 )
 _JSON_LINES = re.compile(r'(?:\s|(?:#|//|```).*\n)*+\{\s*".*\}[ \t]*(\n\s*\{|\s*$)')
+_JSON_KEY = re.compile(r'"[^"\n]*" ?:')
 _OTHER_BINARY_FORMATS = {
     rb"ARROW1\0|FEA1": "a Feather file",
     rb"\x89HDF": "an HDF5 file",
@@ -78,7 +80,7 @@ def open_table(
     if "\0" in opening:
         raise _not_read(path, "not text (it holds NUL bytes)")
     if _ARFF.match(opening):
-        return _arff_table(path, text)
+        return _arff_table(path, text.readlines())
     if _JSON_LINES.match(opening):
         return Typed(_json_lines_table(path, text.read()), "JSON lines")
     for pattern, name in _OTHER_TEXT_FORMATS.items():
@@ -114,18 +116,20 @@ def _workbook_sheets(path: Path, data: bytes, sheet: str | None) -> Iterator[She
         for name in visible if sheet is None else [sheet]:
             found = book.get_sheet_by_name(name, load_merged_cells=False)
             rows = found.to_python(skip_empty_area=False)
-            texts = (list(map(_cell_text, cells)) for cells in rows)
-            yield Sheet(enumerate(texts, 1), f"sheet {name!r}")
+            yield Sheet(enumerate(map(_row_text, rows), 1), f"sheet {name!r}")
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib and calamine have no base class in common
+        if "Cell limit" in str(error):
+            raise TooLargeError(
+                f"{path} spans over {MAX_CELLS:,} cells. Remove any that lie far from the table."
+            ) from None
         raise InputError(
             f"Cannot read the workbook {path}: {error}. Save it again, as xlsx or CSV."
         ) from None
 
 
 def _check_unpacked_size(path: Path, data: bytes) -> None:
-    """One stray cell far from the table would have the whole rectangle up to it allocated."""
     if not data.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -133,13 +137,11 @@ def _check_unpacked_size(path: Path, data: bytes) -> None:
             raise _not_read(path, "a zip archive")
         size = sum(member.file_size for member in archive.infolist())
         check_bytes(path, size, MAX_BYTES, "table")
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            filled = re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))
-            rows, letters = 0, b""
-            for cell in filled:
-                rows, letters = max(rows, int(cell[2])), max(letters, cell[1].rjust(3, b"@"))
-            places = enumerate(letters[::-1])
-            check_cells(path, rows, sum((letter - ord("@")) * 26**at for at, letter in places))
+
+
+def _row_text(cells: list[Any]) -> list[str]:
+    is_blank = cells.count("") == len(cells)  # as most are, above one stray cell
+    return cells if is_blank else list(map(_cell_text, cells))
 
 
 def _cell_text(value: object) -> str:
@@ -172,16 +174,28 @@ def _parquet_table(path: Path, data: bytes) -> Any:
 def _json_lines_table(path: Path, text: str) -> Any:
     import pyarrow.json
 
-    text = re.sub(r'": ?NaN(?=[,}])', '":null', text)  # as Python's json module writes it
+    # Each key is a whole column, however few rows have it.
+    keys = {found[0] for found in _JSON_KEY.finditer(text)}
+    check_cells(path, text.count("}\n"), len(keys))
+    data = re.sub(r'(?<!\\)": ?NaN(?=[,}])', '":null', text).encode()  # as Python writes it
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(text.encode())).flatten()
+        table = pyarrow.json.read_json(pa.BufferReader(data))
+        if (
+            pa.timestamp("s") in table.schema.types
+        ):  # text that looks like a date keeps its spelling
+            schema = pa.schema(map(_date_as_text, table.schema))
+            options = pyarrow.json.ParseOptions(explicit_schema=schema)
+            table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
     except pa.ArrowException as error:
         raise InputError(
             f"Cannot read the JSON lines of {path}: {error}. Give one object on each line, and one"
             " type to each key."
         ) from None
-    check_cells(path, table.num_rows, table.num_columns)
     return table
+
+
+def _date_as_text(field: Any) -> Any:
+    return field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field
 
 
 def _plain_arff(line: str) -> str:
@@ -192,23 +206,21 @@ def _plain_arff(line: str) -> str:
     return line.expandtabs(1)
 
 
-def _arff_table(path: Path, lines: Iterable[str]) -> Typed:
+def _arff_table(path: Path, lines: list[str]) -> Typed:
     import arff
 
-    rows = []
+    marks = Counter(line.lstrip()[:1] for line in lines)
+    declarations = marks["@"] - 2  # all but @relation and @data
+    check_cells(path, len(lines) - marks["@"] - marks["%"] - marks[""], declarations)
     counter = itertools.count()
     counted = zip(lines, counter, strict=False)
     try:
         content = arff.load((_plain_arff(line) for line, _ in counted), return_type=arff.DENSE_GEN)
         attributes = dict(content["attributes"])
-        for row in content["data"]:
-            rows.append(row)
-            check_cells(path, len(rows), len(attributes))
-    except InputError:
-        raise
-    except (arff.ArffException, ValueError) as error:
+        rows = list(content["data"])
+    except (arff.ArffException, ValueError, IndexError) as error:
         # Not str(error): that fails where the faulty line holds a per cent sign.
-        problem = str(getattr(error, "message", None) or error)
+        problem = str(getattr(error, "message", None) or error)[:200]
         problem = problem.replace("line %d", f"line {next(counter)}")
         raise InputError(f"Cannot read the ARFF file {path}: {problem}") from None
     columns = [pa.array(column) for column in zip(*rows, strict=True)]

@@ -125,7 +125,14 @@ def synthetic(
 ) -> tuple[FloatArray, NDArray[Any]]:
     """Draw independent rows ``(X, y)`` of a synthetic target.
 
-    The rule is the same whatever ``rng`` is.
+    Args:
+        name: ``interaction``, ``low-order``, ``parity``, ``fourier``, ``teacher`` or ``value``.
+        rows: How many to draw.
+        rng: Seeds the rows. The rule is the same whatever it is.
+        features: How many inputs there are, each uniform in [-1, 1].
+
+    Returns:
+        The inputs, and their classes 0 and 1, or for ``value`` their numbers.
     """
     check_choice("A synthetic target", name, SYNTHETIC)
     if rows < 1 or features < 2:

@@ -48,7 +48,7 @@ def read_table(
     columns: str | Sequence[str] | None = None,
     labels: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx, Parquet, ARFF or JSON lines file.
+    """Read a CSV, TSV, Excel, ODS, Parquet, ARFF or JSON lines file.
 
     The header is the row that holds the names given here. Their case and spacing may differ in the
     file; the columns come back spelt as they are here.

@@ -252,7 +252,9 @@ def _year_first(texts: "pd.Series[str]", day_first: bool) -> "pd.Series[str]":
 
 def _parsed(column: "pd.Series[Any]", **options: Any) -> FloatArray:
     times = pd.to_datetime(column, utc=True, errors="coerce", **options)
-    return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=float)
+    # In the column's own unit: 9999-12-31, which often stands for "never", has no nanoseconds.
+    elapsed = times.dt.tz_convert(None).to_numpy() - np.datetime64(0, "s")
+    return np.asarray(elapsed / np.timedelta64(1, "s"), dtype=float)
 
 
 def _path_length(seconds: FloatArray) -> float:
