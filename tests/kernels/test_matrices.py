@@ -221,10 +221,11 @@ def test_arguments(kernel):
     X = np.random.default_rng(0).random((3, 2))
     by_name = kernel(circuit, X, weights={"scale": ones})
     np.testing.assert_array_equal(by_name, kernel(circuit, X, weights=ones))
+    np.testing.assert_array_equal(by_name, kernel(circuit, X))
     assert kernel(circuit, X[:0], weights=ones).shape == (0, 0)
     assert kernel(circuit, X, X[:0], ones).shape == (3, 0)
     for arguments, message in [
-        ((circuit, X), "has 2 weights"),
+        ((qt.hardware_efficient(2, 1), X), "has 4 weights"),
         ((circuit, X[0], None, ones), r"X has shape \(2,\)"),
         ((circuit, X, [[0, np.nan]], ones), r"Y\[0, 1\] is nan"),
         ((circuit, pd.DataFrame(X, columns=["x1", "x0"]), None, ones), "another order"),

@@ -163,3 +163,9 @@ def test_a_bare_circuit_is_saved_with_its_phase(tmp_path):
         qt.load(tmp_path / "circuit.json", run_on="auto")
     with pytest.raises(qt.InputError, match="whole Circuit"):
         qt.save(builder, tmp_path / "circuit.json")
+
+
+def test_a_kernel_model_refuses_shots_as_its_fit_does(tmp_path):
+    qt.save(qt.QuantumKernelClassifier(qubits=2, kernel="projected").fit(X, Y), tmp_path / "k.json")
+    with pytest.raises(qt.InputError, match="need exact simulation"):
+        qt.load(tmp_path / "k.json", run_on=qt.Shots(10)).predict(X)

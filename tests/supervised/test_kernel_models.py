@@ -136,7 +136,7 @@ def test_analyze_says_when_the_kernel_has_concentrated():
         ({"ridge": "best"}, "ridge"),
         ({"kernel": "rbf"}, "fidelity, projected"),
         ({"entangler": "star"}, "entangler"),
-        ({"circuit": qt.feature_map(50, group=50)}, "entangles 50 qubits"),
+        ({"circuit": qt.feature_map(50, group=50)}, "50 qubits that the circuit entangles"),
         ({"circuit": qt.hardware_efficient(4, 1), "steps": 5}, "No weight can change"),
     ],
 )

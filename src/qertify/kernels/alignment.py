@@ -28,14 +28,19 @@ _FLAT = 1e-12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alignment(Result):
-    """A trained feature map. Both figures are on the training rows, so they are no bound."""
+    """A trained feature map. Its figures are on the training rows, so they are no bound.
+
+    Attributes:
+        weights: The trained weights, to pass to ``kernel``.
+        alignment: The cosine between the kernel and the targets' own, on up to 2,000 rows.
+        initial_alignment: The same before training.
+        history: Each batch's alignment before its step.
+    """
 
     weights: FloatArray
     alignment: float
-    """On all the rows, or on 2,000 drawn from them."""
     initial_alignment: float
     history: FloatArray = field(metadata=HIDDEN)
-    """Each batch's alignment before its step."""
 
     def __str__(self) -> str:
         return (
@@ -61,15 +66,17 @@ def align_kernel(
     """Train a feature map's weights by kernel-target alignment, with exact gradients.
 
     Args:
-        circuit, X, engine: As in ``kernel``.
+        circuit: The feature map. Some of its weights must come before its last input.
+        X: (rows, inputs), in the order of ``circuit.input_names``.
         y: A label for each row, of two or more classes.
         weights: Where to start. By default they are drawn near the circuit's ``weight_centres``.
         schedule: The steps and the rate. Without a ``batch_size``, a step takes up to 256 rows.
         kernel: ``"fidelity"`` or ``"projected"``.
-        gamma: As in ``projected_kernel``.
+        gamma: How fast the projected kernel falls with distance.
         regression: ``y`` holds quantities, not labels.
         centred: Centre the kernel and the targets, so that uneven classes earn nothing.
         seed: Seeds the start and the batches.
+        engine: As in ``kernel`` or ``projected_kernel``.
 
     Returns:
         The trained ``.weights``, with ``.alignment`` and ``.initial_alignment``.

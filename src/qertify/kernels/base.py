@@ -7,13 +7,13 @@ from typing import Any
 from qertify.autodiff import Framework, framework_of
 from qertify.autodiff.frameworks import NUMPY, Array
 from qertify.base.arrays import FloatArray, as_floats, check_finite
-from qertify.base.limits import GIB, memory_limit
+from qertify.base.limits import check_memory
 from qertify.circuits import Circuit
 from qertify.circuits.circuit import check_circuit
 from qertify.circuits.names import flat_weights
 from qertify.engines import Engine
 from qertify.engines.evaluate import check_inputs_order
-from qertify.errors import InputError, TooLargeError
+from qertify.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Kernel:
                 " import it."
             )
 
-    def __call__(self, X: Any, Y: Any = None, weights: Any = ()) -> Array:
+    def __call__(self, X: Any, Y: Any = None, weights: Any = None) -> Array:
         """The matrix, in the kind of array that is given."""
+        weights = self.circuit.weight_centres if weights is None else weights
         framework = framework_of(X, Y, weights)
         Y = None if Y is X else Y
         if framework is not NUMPY:
@@ -93,9 +94,5 @@ class Kernel:
 
 
 def check_matrix_fits(rows: int, columns: int, copies: int = 1) -> None:
-    size = 8 * rows * columns * copies
-    if size > memory_limit():
-        raise TooLargeError(
-            f"A kernel of {rows:,} by {columns:,} rows needs {size / GIB:.3g} GiB, and"
-            f" {memory_limit() / GIB:.3g} GiB can be used here. Ask for fewer rows at a time."
-        )
+    what = f"A kernel of {rows:,} by {columns:,} rows"
+    check_memory(8 * rows * columns * copies, what, "Ask for fewer rows at a time.")

@@ -11,7 +11,7 @@ from qertify.circuits.circuit import check_size
 def feature_map(qubits: int, layers: int = 2, entangler: str = "linear", group: int = 4) -> Circuit:
     """A feature map with one qubit and one trainable scale for each input.
 
-    Each layer turns qubit q by RY(scale[q] * x_q / layers). Between layers, CZ gates join the
+    Each layer turns qubit q by ``RY(scale[q] * x_q / layers)``. Between layers, CZ gates join the
     entangler's pairs within each group of qubits. A kernel's cost then grows with the number of
     groups, and not with 2^qubits.
 

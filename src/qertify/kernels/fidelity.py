@@ -7,13 +7,13 @@ import numpy as np
 from qertify.autodiff import Framework, framework_of, function_of, state
 from qertify.autodiff.frameworks import Array
 from qertify.base.arrays import FloatArray
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory, memory_limit
 from qertify.base.progress import track
 from qertify.circuits import Circuit
 from qertify.circuits.angles import symbols_of
 from qertify.engines import Engine, find_engine
 from qertify.engines.routine import STATE
-from qertify.errors import InputError, TooLargeError
+from qertify.errors import InputError
 from qertify.kernels.base import Kernel
 from qertify.kernels.factors import kernel_factors
 from qertify.kernels.overlaps import BYTES_PER_AMPLITUDE, States, multiply_by_fidelities
@@ -25,9 +25,9 @@ _ORTHOGONAL = 1e-12
 
 
 def kernel(
-    circuit: Circuit, X: Any, Y: Any = None, weights: Any = (), engine: str | Engine = "auto"
+    circuit: Circuit, X: Any, Y: Any = None, weights: Any = None, engine: str | Engine = "auto"
 ) -> Array:
-    """The fidelity |<state(x)|state(y)>|^2 of every row of ``X`` with every row of ``Y``.
+    """The fidelity ``|<state(x)|state(y)>|^2`` of every row of ``X`` with every row of ``Y``.
 
     Qubits that the circuit never entangles with each other are simulated apart, so only its widest
     entangled group has to fit in memory. Given Torch, JAX or autograd arrays, it returns their
@@ -37,8 +37,9 @@ def kernel(
         circuit: The feature map. Its readouts play no part.
         X: (rows, inputs), in the order of ``circuit.input_names``.
         Y: More rows. The default is ``X``, which takes half the time.
-        weights: In the order of ``circuit.weight_names``, or a dict by name.
-        engine: Any that gives states.
+        weights: In the order of ``circuit.weight_names``, or a dict by name. A circuit that says
+            where its weights start, as ``feature_map`` does, is untrained without them.
+        engine: Any engine that gives states.
 
     Returns:
         (len(X), len(Y)) numbers from 0 to 1.
@@ -140,8 +141,8 @@ def _block_rows(qubits: int) -> int:
 
 
 def _check_states_fit(rows: int, qubits: int) -> None:
-    if rows * 48 << qubits > memory_limit():
-        raise TooLargeError(
-            f"The circuit entangles {qubits} qubits, and {rows:,} states of them do not fit in"
-            " memory. Use fewer qubits, or the projected kernel, which needs only light cones."
-        )
+    check_memory(
+        rows * 48 << qubits,
+        f"{rows:,} states of the {qubits} qubits that the circuit entangles",
+        "Use fewer qubits, or the projected kernel, which needs only light cones.",
+    )

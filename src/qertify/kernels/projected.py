@@ -19,19 +19,23 @@ def projected_kernel(
     circuit: Circuit,
     X: Any,
     Y: Any = None,
-    weights: Any = (),
+    weights: Any = None,
     engine: str | Engine = "auto",
     *,
     gamma: float = 1.0,
 ) -> Array:
     """The projected kernel of "Power of data in quantum machine learning".
 
-    It is exp(-gamma sum |rho_q(x) - rho_q(y)|^2), over each qubit's reduced state rho_q and in the
-    Frobenius norm. That needs only each qubit's light cone, so a shallow circuit can have any
-    width.
+    It is ``exp(-gamma sum |rho_q(x) - rho_q(y)|^2)``, over each qubit's reduced state ``rho_q`` and
+    in the Frobenius norm. That needs only each qubit's light cone, so a shallow circuit can have
+    any width. It is differentiable as ``kernel`` is.
 
     Args:
-        circuit, X, Y, weights: As in ``kernel``, and differentiable as it is.
+        circuit: The feature map. Its readouts play no part.
+        X: (rows, inputs), in the order of ``circuit.input_names``.
+        Y: More rows. The default is ``X``.
+        weights: In the order of ``circuit.weight_names``, or a dict by name. A circuit that says
+            where its weights start, as ``feature_map`` does, is untrained without them.
         engine: Any engine. A backend is asked for X, Y and Z on each qubit, once for each row.
         gamma: How fast the kernel falls with distance.
 

@@ -18,20 +18,28 @@ _NOISE = 1e-13
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KernelAnalysis(Result):
-    """Figures for one kernel on some rows. They compare kernels, and none is a bound."""
+    """Figures for one kernel on some rows. They compare kernels, and none is a bound.
+
+    Attributes:
+        effective_dimension: The sum of ``e / (e + level)`` over the eigenvalues: how many
+            directions a ridge fit uses. It is not on the scale of the Fisher one.
+        eigenvalues: Of the matrix over its number of rows, largest first. They add up to 1.
+        level: The ridge, over the number of training rows.
+        rank: How many eigenvalues are not zero.
+        mean_similarity: The mean of the entries off the diagonal.
+        similarity_spread: Their standard deviation.
+        nearest_similarity: The median, over the rows, of the entry for the nearest other row.
+        concentrated: Whether that median is under 0.05, or the spread under 0.001.
+        rows: How many rows were analysed.
+    """
 
     effective_dimension: float
-    """The sum of e / (e + level) over the eigenvalues: how many directions a ridge fit uses."""
     eigenvalues: FloatArray
-    """Of the matrix over its number of rows, largest first. They add up to 1."""
     level: float
-    """The ridge, over the number of training rows."""
     rank: int
     mean_similarity: float
     similarity_spread: float
-    """The standard deviation of the entries off the diagonal."""
     nearest_similarity: float
-    """The median, over the rows, of the entry for the nearest other row."""
     concentrated: bool
     rows: int
 
@@ -70,9 +78,6 @@ def analyze_kernel(
     matrix: ArrayLike, ridge: float = 1.0, training_rows: int | None = None
 ) -> KernelAnalysis:
     """Find a kernel's spectrum and effective dimension, and whether it has concentrated.
-
-    It has if a typical row's nearest other row gives under 0.05, or if the entries off the
-    diagonal have a standard deviation under 0.001.
 
     Args:
         matrix: The kernel of some rows with themselves.

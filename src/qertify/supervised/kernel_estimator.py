@@ -94,8 +94,13 @@ class KernelEstimator(TableEstimator):
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the preprocessing, tune the kernel, and solve for the coefficients.
 
-        ``X`` is (rows, features) and may hold text and empty cells. A ``sample_weight`` of 2
-        counts a row twice, and one of 0 leaves it out.
+        Args:
+            X: (rows, features). It may hold text and empty cells.
+            y: The target of each row.
+            sample_weight: A weight of 2 counts a row twice, and one of 0 leaves it out.
+
+        Returns:
+            This estimator.
         """
         self._check_settings()
         (table, coded, totals, given), circuit = self._learn_table(X, y, sample_weight)
@@ -137,6 +142,8 @@ class KernelEstimator(TableEstimator):
         return super().circuit_inputs(X) * self.bandwidth_
 
     def fitted_kernel(self) -> Kernel:
+        """The kernel that was tuned. Call it with ``circuit_inputs`` and ``model_.weights``."""
+        _check_exact(self.model_.engine)  # the coefficients would magnify the noise of shots
         return named_kernel(self.kernel_, self.model_.circuit, self.model_.engine, self.gamma_)
 
     def engine_name(self) -> str:
@@ -191,11 +198,7 @@ class KernelEstimator(TableEstimator):
         for name, value in {"bandwidth": self.bandwidth, "ridge": self.ridge}.items():
             if value != "auto":
                 check_number(f"{name}, unless it is 'auto',", value, least=1e-12)
-        if not (engine := find_engine(self.engine)).exact:
-            raise InputError(
-                f"Kernel models need exact simulation, not {engine.name}. For a backend, give the"
-                " matrix of projected_kernel to a scikit-learn model with kernel='precomputed'."
-            )
+        _check_exact(find_engine(self.engine))
 
     def _tuning(
         self, kernel: Kernel, inputs: FloatArray, targets: FloatArray, weights: RowWeights
@@ -231,6 +234,14 @@ def feature_model(circuit: Circuit, weights: FloatArray, engine: Engine) -> Circ
     return CircuitModel.start(
         bloch_circuit(circuit), Head("identity"), weights=weights, engine=engine
     )
+
+
+def _check_exact(engine: Engine) -> None:
+    if not engine.exact:
+        raise InputError(
+            f"Kernel models need exact simulation, not {engine.name}. For a backend, give the"
+            " matrix of projected_kernel to a scikit-learn model with kernel='precomputed'."
+        )
 
 
 def _shuffled(inputs: FloatArray, rng: np.random.Generator) -> IntArray:

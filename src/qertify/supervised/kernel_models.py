@@ -20,29 +20,39 @@ class QuantumKernelClassifier(TableClassifier, KernelEstimator):
     Each "auto" is chosen on the training rows alone, by the error on rows that are left out.
 
     Args:
-        circuit: the feature map: any circuit with inputs. By default ``feature_map``, shaped by the
-            next three.
-        qubits: the most that the default circuit takes. Each feature gets one, or several if there
-            are few. More features are reduced to their principal components.
-        layers, entangler: as in ``feature_map``.
-        kernel, gamma: "fidelity", or "projected" with its ``gamma``.
-        bandwidth: multiplies the inputs. For your own circuit with ``preprocess=False`` or an
-            ``input_range``, "auto" is 1.
-        ridge: added to the kernel's diagonal.
-        landmarks: the most training rows that the model keeps, up to 10,000. With more, all are
+        circuit: The feature map: any circuit with inputs. The default is a ``feature_map``.
+        qubits: The most that the default circuit takes. Each feature gets one, or several if there
+            are under 12. More features are reduced to their principal components.
+        layers: How often the default circuit uploads each input.
+        entangler: Which pairs it entangles, within groups of four qubits.
+        kernel: ``"fidelity"`` or ``"projected"``.
+        gamma: How fast the projected kernel falls with distance.
+        bandwidth: Multiplies the inputs. "auto" tries steps of 2 on up to 800 rows. It is 1 for
+            your own circuit with amplitude inputs, ``preprocess=False`` or an ``input_range``.
+        ridge: Is added to the kernel's diagonal. "auto" tries from 1e-6 to 1e3.
+        landmarks: The most training rows that the model keeps, up to 10,000. With more, all are
             fitted in the span of that many, in time that grows linearly with the rows.
-        initial_weights: the feature map's weights. By default they are drawn near their centres.
-        steps, learning_rate: of kernel-target alignment, which trains the weights.
-        preprocess, input_range, include, class_weight: as in ``QuantumClassifier``.
+        initial_weights: The feature map's weights. By default they are drawn near their centres.
+        steps: Steps of kernel-target alignment, which trains the weights. "auto" takes 50, and
+            keeps them if they cut the error by a tenth. It takes none with ``initial_weights``, or
+            if 128 states do not fit in memory.
+        learning_rate: The size of those steps.
+        preprocess: Standardise numbers, encode text and fill empty cells. With False, the columns
+            are the circuit's inputs.
+        input_range: The (low, high) that features are squashed into, before the bandwidth.
+        include: Columns to use though they look like identifiers or dates.
+        class_weight: ``"balanced"``, or a weight for each label.
         engine: "auto", or another exact engine.
-        random_state: seeds the weights and the choice of landmarks.
+        random_state: Seeds the weights and the choice of landmarks.
 
     Attributes:
-        classes_: the labels, sorted.
-        model_: holds the feature map as ``.circuit``, with its ``.weights``.
-        bandwidth_, ridge_: as they were chosen.
-        landmarks_: the circuit's inputs for the rows that are kept.
-        dual_coef_, intercept_: the outputs are ``kernel @ dual_coef_ + intercept_``.
+        classes_: The labels, sorted.
+        model_: Holds the feature map as ``.circuit``, with its ``.weights``.
+        bandwidth_: The bandwidth that was chosen.
+        ridge_: The ridge that was chosen.
+        landmarks_: The circuit's inputs for the rows that are kept.
+        dual_coef_: The outputs are ``kernel @ dual_coef_ + intercept_``.
+        intercept_: The bias of each output.
 
     Example:
         >>> import qertify as qt
