@@ -15,7 +15,7 @@ from qertify.base.imports import load_module
 from qertify.base.records import plain
 from qertify.circuits import Circuit
 from qertify.engines import Engine, find_engine
-from qertify.errors import InputError
+from qertify.errors import InputError, TooLargeError
 from qertify.models.predictor import Unwrapped, predictor_in, unwrap
 from qertify.storage.engines import EngineRecord
 from qertify.storage.migrations import MIGRATIONS
@@ -58,7 +58,7 @@ class Envelope(StrictRecord):
     format: str = FORMAT
     version: int = VERSION
     kind: Literal["circuits", "circuit_models", "supervised", "kernels", "rl", "graphs"]
-    """The module here whose ``Record`` reads ``model``. It is imported only if needed."""
+    """Released files hold these words. The module here of that name has the model's ``Record``."""
     model: dict[str, Any]
     engine: EngineRecord | None = None
     """None for the exact engines."""
@@ -72,9 +72,10 @@ def save(model: object, path: PathLike) -> None:
     """Write a model file. An existing file survives a failure.
 
     Args:
-        model: A fitted estimator, a pipeline that ends in one, a policy, a graph policy or a
-            ``Circuit``. Of a search, the best estimator is saved. A backend, or an engine of your
-            own, is saved as its name and fingerprint.
+        model: A fitted estimator, a pipeline that ends in one, a certificate's ``model``, a policy,
+            a value function, a graph policy, a ``CircuitModel`` or a ``Circuit``. Of a search, the
+            best estimator is saved. A backend, or an engine of your own, is saved as its name and
+            fingerprint.
         path: The file to write.
 
     Example:
@@ -97,7 +98,13 @@ def save(model: object, path: PathLike) -> None:
         pipelines=[PipelineRecord.of(pipeline) for pipeline in found.pipelines],
         rule=plain(found.rule),
     )
-    write_atomically(path, json.dumps(content.model_dump(mode="json")) + "\n")
+    text = json.dumps(content.model_dump(mode="json")) + "\n"
+    if len(text) > MAX_BYTES:
+        raise TooLargeError(
+            f"The model takes {len(text) // 10**6:,} MB, and a file of over {MAX_BYTES // 10**6} MB"
+            " would not load. Use fewer parameters or landmarks."
+        )
+    write_atomically(path, text)
 
 
 def load(
@@ -168,14 +175,16 @@ class ModelFile:
     def build(self, engine: Engine | None = None) -> Any:
         """The model, on ``engine`` or else on the saved one."""
         content = self._content
-        saved = find_engine("auto") if self.engine is None else self.engine.build()
         with _as_damage(self._path, "model."):
+            saved = find_engine("auto") if self.engine is None else self.engine.build()
             model = _record_type(content.kind).model_validate(content.model).build(engine or saved)
-            is_bare = content.posterior is None and not content.pipelines
-            require(is_bare or content.kind != "circuits", "a circuit is no predictor")
-            for wrapper in filter(
-                None, [content.posterior, *reversed(content.pipelines), content.rule]
-            ):
+            require(
+                not content.posterior or content.kind != "circuits", "a circuit is no predictor"
+            )
+            takes_rows = content.kind in ("supervised", "kernels")
+            require(takes_rows or not content.pipelines, "its pipeline ends in no estimator")
+            wrappers = [content.posterior, *reversed(content.pipelines), content.rule]
+            for wrapper in filter(None, wrappers):
                 model = wrapper.around(model)
         if engine is not None and unwrap(model).runs_on() is None:
             raise InputError(f"What {self._path} holds has no engine. Load it without one.")
@@ -204,12 +213,14 @@ def _read_envelope(path: Path) -> Envelope:
         raise InputError(
             f"{path} is not a qertify model file. Give a file written by -o or qertify.save."
         )
+    if not isinstance(content.get("version"), int):
+        raise _damaged(path, "its version is no whole number")
     for version, migrate in MIGRATIONS.items():
         try:
-            content = migrate(content) if content.get("version") == version else content
+            content = migrate(content) if content["version"] == version else content
         except (LookupError, TypeError, AttributeError, ValueError):
             raise _damaged(path, f"it lacks a part that version {version} has") from None
-    check_version(path, content.get("version"), VERSION)
+    check_version(path, content["version"], VERSION)
     with _as_damage(path):
         return Envelope.model_validate(content)
 

@@ -28,7 +28,7 @@ class PolicyRecord(StrictRecord):
     scaling: str | None = None
     width: StrictInt | None = None
     goal: str | None = None
-    terms: list[PositiveInt] | None = None
+    terms: list[Annotated[int, Field(gt=0, lt=2**53)]] | None = None
     rescaling: RescalingRecord | None = None
     weight_names: list[str] | None = None
     """Only for the user's own circuit, which the file names and does not hold."""

@@ -1,6 +1,7 @@
 """What every fitted ``TableEstimator`` holds, as plain data."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from qertify.base.records import plain
 from qertify.circuits import Circuit
 from qertify.data.notation import Mark, Notation
 from qertify.engines import ExactEngine
+from qertify.errors import InputError
 from qertify.models import CircuitModel
 from qertify.storage.circuits import CircuitRecord
 from qertify.storage.records import KindRecord, StrictRecord, require
@@ -108,12 +110,15 @@ class LabelsRecord(StrictRecord):
 
     @classmethod
     def of(cls, classifier: Any) -> Self:
-        given = classifier.class_weight
-        pairs = (
-            [tuple(map(plain, pair)) for pair in given.items()]
-            if isinstance(given, Mapping)
-            else None
-        )
+        for label in classifier.classes_:
+            if isinstance(label, np.timedelta64) or not isinstance(label, str | Real | np.bool_):
+                raise InputError(
+                    f"Cannot save the label {label!r}: a model file holds labels that are text,"
+                    " numbers, True or False. Fit with y.astype(str)."
+                )
+        pairs = None
+        if isinstance(classifier.class_weight, Mapping):
+            pairs = plain(list(classifier.class_weight.items()))
         return cls(classes=plain(classifier.classes_), weights=pairs)
 
     @property
