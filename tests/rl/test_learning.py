@@ -17,7 +17,7 @@ from qertify.rl import (
     fit_value,
 )
 from qertify.rl.critic import generalised_advantages
-from qertify.rl.policy_gradient import clipped_gain
+from qertify.rl.policy_gradient import clipped_slopes
 from qertify.rl.settings import learning_rates
 from tests.rl.toys import Walk
 
@@ -38,18 +38,19 @@ class Steady(gym.Env):
         return 0, 1.0, self.terminates, not self.terminates, {}
 
 
-@given(st.integers(0, 2**31), st.booleans())
-def test_advantages_equal_their_defining_sum(seed, terminates):
+@given(st.integers(0, 2**31))
+def test_advantages_equal_their_defining_sum(seed):
     rng = np.random.default_rng(seed)
     episodes = rng.permutation(np.repeat([0, 1, 2], [1, 4, 6]))
-    rewards, values, next_values = rng.normal(size=(3, 11))
-    terminated = np.array(
-        [terminates and number not in episodes[row + 1 :] for row, number in enumerate(episodes)]
-    )
-    errors = rewards + 0.9 * next_values * ~terminated - values
+    rewards, values = rng.normal(size=(2, 11))
+    next_values = np.zeros(11)
+    for number in range(3):
+        own = np.flatnonzero(episodes == number)
+        next_values[own[:-1]] = values[own[1:]]
+    errors = rewards + 0.9 * next_values - values
     later = [errors[row:][episodes[row:] == number] for row, number in enumerate(episodes)]
     expected = [tail @ (0.9 * 0.8) ** np.arange(len(tail)) for tail in later]
-    found = generalised_advantages(episodes, rewards, terminated, values, next_values, 0.9, 0.8)
+    found = generalised_advantages(episodes, rewards, values, 0.9, 0.8)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
@@ -65,8 +66,7 @@ def test_ppo_climbs_the_clipped_objective(seed):
         clipped = np.minimum(ratios * advantages, ratios.clip(0.8, 1.2) * advantages)
         return clipped.sum()
 
-    gain, slope = clipped_gain(qt.models.Categorical(), logits, actions, np.log(before), advantages)
-    assert gain == pytest.approx(objective(logits))
+    slope = clipped_slopes(qt.models.Categorical(), logits, actions, np.log(before), advantages)
     change = objective(logits + 1e-7 * direction) - objective(logits - 1e-7 * direction)
     assert np.sum(slope * direction) == pytest.approx(change / 2e-7, abs=1e-5)
 
@@ -100,6 +100,42 @@ def test_cartpole_is_solved_and_the_policy_balances_in_gymnasiums_own_loop():
         observation, _, terminated, truncated, _ = env.step(result.policy.act(observation))
         steps, ended = steps + 1, terminated or truncated
     assert steps == 500
+
+
+class Puck(gym.Env):
+    """A force moves a mass in a line, at a quadratic cost. Random pushes send it far away."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (2,), np.float64)
+    action_space = gym.spaces.Box(-6, 10, (1,), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.speed, self.steps = self.np_random.normal(), 0.0, 0
+        return [self.place, self.speed], {}
+
+    def step(self, action):
+        self.speed += 0.2 * float(action[0])
+        self.place += 0.2 * self.speed
+        self.steps += 1
+        return [self.place, self.speed], -(self.place**2), False, self.steps == 20, {}
+
+
+def test_a_system_that_drifts_without_bound_is_brought_to_rest():
+    result = qt.train_policy(Puck, updates=50, batch_episodes=60, test_episodes=200, certify=False)
+    assert result.mean_return > -10  # no force at all earns -20
+
+
+def test_states_near_a_time_limit_of_the_environments_own_are_not_fitted():
+    class Clocked(Puck):
+        def step(self, action):
+            _, _, *ends = super().step(action)
+            return [0.0, 0.0], 1.0, *ends
+
+    fitted = fit_value(
+        Clocked, every_state=True, discount=0.7, train_episodes=4, test_episodes=4, steps=100
+    )
+    # With the last steps too, the mean return to come would be 2.94.
+    assert fitted.value_function.predict([0, 0]) == pytest.approx(1 / (1 - 0.7), abs=0.1)
 
 
 def test_frozen_lake_without_slipping_is_solved():

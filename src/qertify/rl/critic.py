@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qertify.base.arrays import BoolArray, FloatArray, IntArray
+from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.jit import kernel
 from qertify.base.threads import one_blas_thread
 from qertify.rl.episodes import Transitions
@@ -27,6 +27,9 @@ _FREQUENCY = 1.5  # of the waves, in radians for each unit of three inputs
 class Critic:
     """A ridge regression of the return to come on features of the inputs and the step.
 
+    Nothing is to come after an episode's last step, even at a time limit. That is the return which
+    is certified, and values carried past the limit would rest on steps that no episode reaches.
+
     Args:
         trace: of generalised advantage estimation.
         memory: the least weight that earlier batches keep, beside a new one.
@@ -40,29 +43,25 @@ class Critic:
         self._coefficients: FloatArray | None = None
 
     @one_blas_thread()
-    def advantages(
-        self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray, hindsight: bool
-    ) -> FloatArray:
+    def advantages(self, batch: Transitions, inputs: FloatArray, hindsight: bool) -> FloatArray:
         """Learn from the batch, and say how much better each step went than expected.
 
         With ``hindsight`` the expectation has learnt from this batch too, which is sharper but
         takes up some of the batch's own luck.
         """
         features = self._features(inputs, batch.steps)
-        following = self._features(next_inputs, batch.steps + 1)
-        values, advantages = self._estimate(batch, features, following)
+        values, advantages = self._estimate(batch, features)
         self._refit(features, values + advantages)
-        return self._estimate(batch, features, following)[1] if hindsight else advantages
+        return self._estimate(batch, features)[1] if hindsight else advantages
 
     def _estimate(
-        self, batch: Transitions, features: NDArray[Any], following: NDArray[Any]
+        self, batch: Transitions, features: NDArray[Any]
     ) -> tuple[FloatArray, FloatArray]:
         """Each step's value and advantage."""
-        values, next_values = np.zeros((2, len(features)))
+        values = np.zeros(len(features))
         if self._coefficients is not None:
-            coefficients = self._coefficients.astype(features.dtype)
-            values[:], next_values[:] = features @ coefficients, following @ coefficients
-        steps = (batch.episodes, batch.rewards, batch.terminated, values, next_values)
+            values[:] = features @ self._coefficients.astype(features.dtype)
+        steps = batch.episodes, batch.rewards, values
         return values, generalised_advantages(*steps, self._discount, self._trace)
 
     def _refit(self, features: NDArray[Any], returns: FloatArray) -> None:
@@ -108,22 +107,16 @@ def _terms(inputs: FloatArray, steps: IntArray) -> FloatArray:
 
 @kernel
 def generalised_advantages(
-    episodes: IntArray,
-    rewards: FloatArray,
-    terminated: BoolArray,
-    values: FloatArray,
-    next_values: FloatArray,
-    discount: float,
-    trace: float,
+    episodes: IntArray, rewards: FloatArray, values: FloatArray, discount: float, trace: float
 ) -> FloatArray:
-    """Generalised advantage estimation (Schulman et al., 2016).
+    """Generalised advantage estimation (Schulman et al., 2016), for whole episodes.
 
-    With a trace of 1 it is the return less the value. After a termination nothing more is earned.
-    After a truncation, the next value stands in for the rest.
+    With a trace of 1 it is the discounted return less the value.
     """
-    advantages, later = np.empty(len(rewards)), np.zeros(episodes.max() + 1)
+    advantages = np.empty(len(rewards))
+    to_come = np.zeros(episodes.max() + 1)  # the next value, and the trace of the next advantage
     for row in range(len(rewards) - 1, -1, -1):
-        to_come = 0.0 if terminated[row] else discount * next_values[row]
-        error = rewards[row] + to_come - values[row]
-        advantages[row] = later[episodes[row]] = error + discount * trace * later[episodes[row]]
+        episode = episodes[row]
+        advantages[row] = rewards[row] + discount * to_come[episode] - values[row]
+        to_come[episode] = values[row] + trace * advantages[row]
     return advantages

@@ -41,7 +41,7 @@ class Learner(Protocol):
         None to explore by sampling from the policy.
         """
 
-    def learn(self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> None: ...
+    def learn(self, batch: Transitions, encoder: Encoder) -> None: ...
 
 
 _LEARNERS: dict[str, Callable[[PolicyModel, FloatArray, float, np.random.Generator], Learner]] = {
@@ -162,7 +162,7 @@ class Run:
         returns, steps, batch = self._play(actor, seeds, record=len(seeds))
         batch = batch._replace(rewards=batch.rewards / self._reward_unit)
         encoder = agent.encoder
-        learner.learn(batch, encoder(batch.observations), encoder(batch.next_observations))
+        learner.learn(batch, encoder)
         # PAC-Bayes lets only the parameters depend on the fixed seeds.
         if self._centring is not None and self.train_seeds is None:
             encoder = self._centring.after(batch.observations)

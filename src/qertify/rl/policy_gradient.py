@@ -8,8 +8,8 @@ from qertify.models.distributions import Outcomes
 from qertify.rl.acting import PolicyModel, input_count
 from qertify.rl.actions import masked
 from qertify.rl.critic import Critic, quadratic_features, random_features
+from qertify.rl.encoding import Encoder
 from qertify.rl.episodes import Transitions
-from qertify.training.loop import Descent
 from qertify.training.optimisers import Optimiser
 from qertify.training.settings import Schedule
 
@@ -30,23 +30,18 @@ class Reinforce:
         self, model: PolicyModel, rates: FloatArray, discount: float, rng: np.random.Generator
     ) -> None:
         self.model = model
-        self._descent = Descent(Schedule(1, rates), model.parameters)
+        self._optimiser = Optimiser(Schedule(learning_rate=rates), model.parameters)
         features = quadratic_features(input_count(model))
         self._critic = Critic(features, discount, trace=1.0, memory=0.0)
 
-    def learn(self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> None:
+    def learn(self, batch: Transitions, encoder: Encoder) -> None:
+        model, inputs = self.model, encoder(batch.observations)
         # A baseline that has not seen the batch leaves the gradient unbiased.
-        advantages = self._critic.advantages(batch, inputs, next_inputs, hindsight=False)
-        model, distribution = self.model, self.model.head.distribution
-
-        def objective(parameters: FloatArray) -> tuple[float, FloatArray]:
-            outputs = _outputs(model, inputs, batch.allowed, parameters)
-            gain = advantages @ distribution.log_probability(outputs, batch.actions)
-            slopes = advantages[:, None] * distribution.score(outputs, batch.actions)
-            return -float(gain) / len(inputs), model.vjp(inputs, slopes / -len(inputs), parameters)
-
-        parameters, _ = self._descent.follow(objective)
-        self.model = model.with_parameters(parameters)
+        advantages = self._critic.advantages(batch, inputs, hindsight=False)
+        outputs = _outputs(model, inputs, batch.allowed)
+        slopes = advantages[:, None] * model.head.distribution.score(outputs, batch.actions)
+        gradient = model.vjp(inputs, slopes / -len(inputs))
+        self.model = model.with_parameters(self._optimiser.step(gradient))
 
 
 class PPO:
@@ -63,14 +58,15 @@ class PPO:
         self, model: PolicyModel, rates: FloatArray, discount: float, rng: np.random.Generator
     ) -> None:
         self.model, self._rng = model, rng
-        self._optimiser = Optimiser(Schedule(_STEPS, rates), model.parameters)
+        self._optimiser = Optimiser(Schedule(learning_rate=rates), model.parameters)
         self._share, self._updates = 1.0, 0
         features = random_features(input_count(model), rng)
         self._critic = Critic(features, discount, trace=_TRACE, memory=_MEMORY)
 
-    def learn(self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> None:
+    def learn(self, batch: Transitions, encoder: Encoder) -> None:
+        inputs = encoder(batch.observations)
         is_large = len(inputs) >= _TOO_MANY_TO_MEMORISE
-        advantages = self._critic.advantages(batch, inputs, next_inputs, hindsight=is_large)
+        advantages = self._critic.advantages(batch, inputs, hindsight=is_large)
         advantages = (advantages - advantages.mean()) / (advantages.std() or 1.0)
         before = self._log_chances(batch, inputs)
         size = min(-(-len(inputs) // 4), _ROWS)
@@ -79,7 +75,7 @@ class PPO:
         for rows in np.resize(self._rng.permutation(len(inputs)), (_STEPS, size)):
             outputs = _outputs(model, inputs[rows], batch.allowed[rows], parameters)
             taken = batch.actions[rows], before[rows], advantages[rows]
-            _, slopes = clipped_gain(distribution, outputs, *taken)
+            slopes = clipped_slopes(distribution, outputs, *taken)
             slopes += _ENTROPY_BONUS * distribution.entropy_slope(outputs)
             parameters = self._step(parameters, model.vjp(inputs[rows], slopes / -size, parameters))
         self.model = model.with_parameters(parameters)
@@ -98,22 +94,21 @@ class PPO:
         return self.model.head.distribution.log_probability(outputs, batch.actions)
 
 
-def clipped_gain(
+def clipped_slopes(
     distribution: Distribution,
     outputs: FloatArray,
     actions: Outcomes,
     before: FloatArray,
     advantages: FloatArray,
-) -> tuple[float, FloatArray]:
-    """The sum of min(ratio A, clip(ratio) A), and its derivative by the outputs.
+) -> FloatArray:
+    """The derivative of the sum of min(ratio A, clip(ratio) A) by the outputs.
 
     A ratio is an action's chance now over its chance ``before``, which is given as a logarithm.
     """
     ratios = np.exp(np.minimum(distribution.log_probability(outputs, actions) - before, 20))
     is_free = np.sign(advantages) * (ratios - 1) < _CLIP
-    gain = advantages @ np.where(is_free, ratios, 1 + _CLIP * np.sign(advantages))
     weights = is_free * ratios * advantages
-    return float(gain), weights[:, None] * distribution.score(outputs, actions)
+    return np.asarray(weights[:, None] * distribution.score(outputs, actions))
 
 
 def _outputs(

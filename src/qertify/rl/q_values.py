@@ -5,6 +5,7 @@ import numpy as np
 from qertify.base.arrays import FloatArray
 from qertify.rl.acting import PolicyModel
 from qertify.rl.actions import masked
+from qertify.rl.encoding import Encoder
 from qertify.rl.episodes import Transitions
 from qertify.training.loop import Descent
 from qertify.training.q_learning import QLearner, q_error
@@ -29,10 +30,10 @@ class FittedQ:
         self._descent = Descent(Schedule(_STEPS, rates), model.parameters)
         self._memory: list[np.ndarray] = []
 
-    def learn(self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> None:
-        columns = _columns(batch, inputs, next_inputs)
+    def learn(self, batch: Transitions, encoder: Encoder) -> None:
+        columns = _columns(batch, encoder)
         if self._memory:
-            kept = max(_MEMORY, len(inputs))
+            kept = max(_MEMORY, len(batch.rewards))
             old_and_new = zip(self._memory, columns, strict=True)
             columns = [np.concatenate(parts)[-kept:] for parts in old_and_new]
         self._memory = columns
@@ -74,12 +75,13 @@ class ReplayQ:
     def epsilon(self) -> float:
         return self._learner.epsilon
 
-    def learn(self, batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> None:
-        for transition in zip(*_columns(batch, inputs, next_inputs), strict=True):
+    def learn(self, batch: Transitions, encoder: Encoder) -> None:
+        for transition in zip(*_columns(batch, encoder), strict=True):
             self._learner.observe(*transition)
         self._learner.end_episode()
         self.model = self.model.with_parameters(self._learner.parameters)
 
 
-def _columns(batch: Transitions, inputs: FloatArray, next_inputs: FloatArray) -> list[np.ndarray]:
+def _columns(batch: Transitions, encoder: Encoder) -> list[np.ndarray]:
+    inputs, next_inputs = encoder(batch.observations), encoder(batch.next_observations)
     return [inputs, batch.actions, batch.rewards, next_inputs, batch.terminated, batch.next_allowed]

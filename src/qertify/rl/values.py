@@ -134,7 +134,7 @@ def fit_value(
             policy and policy.model.engine,
             lambda: [_experience(environment, policy, part) for part in seeds],
         )
-    limit = environment.step_limit
+    limit = min(_time_limit(batch, environment.step_limit) for batch in (train, test))
     scored = [_scored_states(batch, discount, every_state, limit) for batch in (train, test)]
     (states, returns), (new_states, _) = scored
     model = CircuitModel.start(circuit, Head.for_value(len(circuit.readouts)), rng)
@@ -171,12 +171,18 @@ def _experience(environment: Environment, policy: Policy | None, seeds: IntArray
     return playing(environment, actor, seeds, record=len(seeds)).transitions
 
 
+def _time_limit(batch: Transitions, declared: int) -> int:
+    """An environment may cut its episodes short by a limit that it does not declare."""
+    lengths = np.bincount(batch.episodes)
+    was_cut_short = ~np.isin(np.arange(len(lengths)), batch.episodes[batch.terminated])
+    return int(lengths[was_cut_short].min(initial=declared))
+
+
 def _scored_states(
     batch: Transitions, discount: float, every_state: bool, limit: int
 ) -> tuple[FloatArray, FloatArray]:
-    nothing = np.zeros(len(batch.rewards))
-    steps = batch.episodes, batch.rewards, batch.terminated
-    returns = generalised_advantages(*steps, nothing, nothing, discount, 1.0)
+    no_values = np.zeros(len(batch.rewards))
+    returns = generalised_advantages(batch.episodes, batch.rewards, no_values, discount, 1.0)
     is_far_from_the_limit = discount ** (limit - batch.steps) < _NEGLIGIBLE_TAIL
     rows: BoolArray = (batch.steps == 0) | (every_state & is_far_from_the_limit)
     return batch.observations[rows], returns[rows]
