@@ -136,6 +136,17 @@ def test_rows_of_inputs_share_the_weights():
         assert both.value == pytest.approx(-np.cos(0.5))
 
 
+def test_noise_and_shots_are_keywords_as_they_are_for_training():
+    circuit = qt.CircuitBuilder(1).ry(qt.Weight("w"), 0).build("Z0")
+    misread = qt.minimise(circuit, noise="readout=0.1")
+    assert misread.value == pytest.approx(-0.8) and "readout=0.1" in misread.engine
+    first, again = (qt.minimise(hydrogen(), shots=10_000) for _ in range(2))
+    assert first.value == again.value == pytest.approx(-1.857275, abs=0.03)
+    assert first.optimiser == "cobyla" and "shots" in first.engine
+    with pytest.raises(qt.InputError, match="with_readouts"):
+        qt.minimise(circuit, "Z0")
+
+
 def test_an_engine_with_shots_is_measured_afresh_at_the_end():
     class Shaky(qt.Engine):
         exact = False

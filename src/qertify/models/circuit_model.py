@@ -28,8 +28,10 @@ class CircuitModel(Predictor):
     Make one with ``start``, and train it with ``qt.training.fit``.
 
     Args:
-        circuit, head: from inputs to readouts, and from those to outputs.
-        parameters, initial_parameters: where it is, and where training began.
+        circuit: from inputs to readouts.
+        head: from readouts to outputs.
+        parameters: where it is now.
+        initial_parameters: where training began.
         engine: what runs the circuit.
         noise_name: what to call the circuit's noise, such as a device's name.
 
@@ -73,7 +75,13 @@ class CircuitModel(Predictor):
     ) -> Self:
         """An untrained model.
 
-        Unless given, the weights are Gaussian, ``spread`` wide, about their centres.
+        Args:
+            circuit: from inputs to readouts.
+            head: from readouts to outputs. Default: a sigmoid on one readout.
+            rng: a seed or a generator, for the starting parameters.
+            spread: the standard deviation of the starting weights about their centres.
+            weights: the circuit's starting weights, in place of random ones.
+            engine: what runs the circuit.
         """
         head, rng = head or Head(), np.random.default_rng(rng)
         if weights is None:
@@ -102,6 +110,7 @@ class CircuitModel(Predictor):
 
     @property
     def weights(self) -> FloatArray:
+        """The circuit's part of the parameters."""
         return self.parameters[: self.circuit.n_weights]
 
     @property
@@ -122,14 +131,21 @@ class CircuitModel(Predictor):
         return noise_text(self.circuit, self.noise_name)
 
     def with_parameters(self, parameters: ArrayLike) -> Self:
+        """The same model at other ``parameters``. It still remembers where it started."""
         return dataclasses.replace(self, parameters=as_floats(parameters, "parameters"))
 
     def readouts(self, inputs: ArrayLike, parameters: FloatArray | None = None) -> FloatArray:
-        """The circuit's readouts, before the head."""
+        """The circuit's readouts, before the head. The arguments are those of ``outputs``."""
         weights = self._weights(self._checked(parameters))
         return engines.expectation(self.circuit, weights, inputs, self.engine)
 
     def outputs(self, inputs: ArrayLike, parameters: FloatArray | None = None) -> FloatArray:
+        """Logits or values, as (batch, outputs).
+
+        Args:
+            inputs: the rows, as (batch, inputs).
+            parameters: in place of the model's own. Several, as (draws, P), put a draws axis first.
+        """
         parameters = self._checked(parameters)
         readouts = engines.expectation(self.circuit, self._weights(parameters), inputs, self.engine)
         outputs = np.empty((*readouts.shape[:-1], self.n_outputs))
@@ -140,6 +156,13 @@ class CircuitModel(Predictor):
     def vjp(
         self, inputs: ArrayLike, cotangent: FloatArray, parameters: FloatArray | None = None
     ) -> FloatArray:
+        """The gradient of ``sum(cotangent * outputs)`` by the parameters.
+
+        Args:
+            inputs: the rows, as (batch, inputs).
+            cotangent: shaped as the outputs.
+            parameters: in place of the model's own.
+        """
         parameters, cotangent = self._checked(parameters), as_floats(cotangent, "cotangent")
         readouts = self.readouts(inputs, parameters)
         if cotangent.shape != (shape := (*readouts.shape[:-1], self.n_outputs)):
@@ -160,6 +183,7 @@ class CircuitModel(Predictor):
 
     @one_bill
     def jacobian(self, inputs: ArrayLike, parameters: FloatArray | None = None) -> FloatArray:
+        """The derivatives of ``outputs``, for its arguments, as (batch, outputs, parameters)."""
         parameters, first = self._checked(parameters), self.circuit.n_weights
         readouts = self.readouts(inputs, parameters)
         slopes = np.zeros((*readouts.shape[:-1], self.n_outputs, self.n_parameters))

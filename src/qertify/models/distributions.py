@@ -236,7 +236,8 @@ class ScaledGaussian(Distribution):
     which runs from 0.02 to 2.02.
 
     Args:
-        centres, units: for each number, the middle of its range and half its width.
+        centres: for each number, the middle of its range.
+        units: for each number, half the width of its range.
 
     Example:
         >>> import numpy as np, qertify as qt

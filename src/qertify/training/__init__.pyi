@@ -3,7 +3,6 @@ from .fitting import fit as fit
 from .fitting import fit_many as fit_many
 from .loop import Descent as Descent
 from .loop import descend as descend
-from .losses import LOSSES as LOSSES
 from .losses import Loss as Loss
 from .minimising import Minimum as Minimum
 from .minimising import minimise as minimise

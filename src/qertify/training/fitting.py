@@ -34,9 +34,15 @@ _LARGE_MEMORY = 2**24
 
 @dataclass(frozen=True, eq=False)
 class Fit(Generic[ModelT]):
+    """What ``fit`` returns.
+
+    Attributes:
+        model: the trained one.
+        losses: the loss on each step's rows before that step, without penalties.
+    """
+
     model: ModelT
     losses: FloatArray
-    """The loss on each step's rows before that step, without penalties."""
 
 
 @one_bill

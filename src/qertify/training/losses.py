@@ -13,14 +13,13 @@ from qertify.base.jit import inlined, kernel
 from qertify.errors import InputError
 from qertify.models import Distribution, Gaussian, Head
 
-LOSSES = ("cross_entropy", "squared", "hinge", "absolute")
-"""For classes, ``squared`` is the Brier score.
-
-``hinge`` asks the true class's logit to lead every other by 1.
-"""
 LossFunction = Callable[[FloatArray, Any], tuple[float, FloatArray]]
 Loss = str | LossFunction
-"""A name, or a function from (outputs, targets) to the mean loss and its slope by the outputs."""
+"""A name, or a function from (outputs, targets) to the mean loss and its slope by the outputs.
+
+For classes, ``squared`` is the Brier score, and ``hinge`` asks the true class's logit to lead every
+other by 1.
+"""
 
 _CROSS_ENTROPY, _BRIER, _HINGE, _SQUARED_ERROR, _ABSOLUTE_ERROR = range(5)
 """Those from ``_SQUARED_ERROR`` on are for values, and the others for classes."""

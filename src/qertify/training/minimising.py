@@ -21,9 +21,10 @@ from qertify.base.threads import map_threads, thread_count
 from qertify.circuits import Circuit, PauliSum
 from qertify.circuits.circuit import check_circuit
 from qertify.circuits.names import Values, flat_weights
-from qertify.engines import Engine, ExactEngine, find_engine, plan
+from qertify.engines import Engine, ExactEngine, plan
 from qertify.engines.evaluate import check_inputs_order, check_shapes
 from qertify.errors import InputError
+from qertify.models.conditions import conditions_text, noise_text, with_noise, with_shots
 from qertify.training.loop import descend
 from qertify.training.natural_gradient import Metric
 from qertify.training.settings import MAX_COUNT, MAX_STEPS, OPTIMISERS, Schedule
@@ -61,20 +62,27 @@ class Minimising(Settings):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Minimum(Result):
-    """The lowest value that ``minimise`` found. It may be a local minimum."""
+    """The lowest value that ``minimise`` found. It may be a local minimum.
+
+    Attributes:
+        value: the readout at ``weights``, evaluated afresh, so that shot noise does not flatter it.
+        weights: where it was found. ``shaped_weights`` gives them by name.
+        weight_names: in the same order.
+        converged: whether the best start stopped before it ran out of steps.
+        history: each value that the best start evaluated, in order.
+        restart_values: the value at which each start ended.
+        evaluations: of the value, over all starts.
+        optimiser: the one that was used.
+        engine: what evaluated the circuit, and under what noise.
+    """
 
     value: float
-    """The readout at ``weights``, evaluated afresh, so that shot noise does not flatter it."""
     weights: FloatArray
     weight_names: tuple[str, ...]
     converged: bool
-    """Whether the best start stopped before it ran out of steps."""
     history: FloatArray
-    """Each value that the best start evaluated, in order."""
     restart_values: FloatArray
-    """The value at which each start ended."""
     evaluations: int
-    """Of the value, over all starts."""
     optimiser: str
     engine: str
 
@@ -104,6 +112,9 @@ def minimise(
     weights: Values | None = None,
     inputs: ArrayLike | None = None,
     engine: str | Engine = "auto",
+    *,
+    noise: Any = None,
+    shots: int | None = None,
     **settings: Any,
 ) -> Minimum:
     """Find the weights at which the circuit's readout, such as a Hamiltonian, is lowest.
@@ -113,21 +124,23 @@ def minimise(
         weights: Where to start: one set, or (starts, weights). The default is random starts.
         inputs: A row of the circuit's inputs. Of several rows, the mean value is minimised.
         engine: What evaluates the circuit, at every step.
+        noise: As for ``noisy``. The whole search runs under it.
+        shots: Measure each value with so many shots, as ``engine=Shots(shots)`` does.
         optimiser: SciPy's ``"l-bfgs-b"``, ``"slsqp"``, ``"bfgs"``, ``"cg"``, ``"cobyla"``,
             ``"cobyqa"``, ``"nelder-mead"`` or ``"powell"``; or ``"adam"``, ``"sgd"`` or
             ``"natural"``, the quantum natural gradient. The default is ``"l-bfgs-b"``, or
             ``"cobyla"`` on an engine that is not exact.
-        steps: The most steps from each start.
+        steps: The most steps from each start. ``"cobyla"`` counts evaluations.
         restarts: How many starts there are in all; random ones follow those that are given. The
             default is those that are given, or else 8, or 1 on an engine that is not exact.
         tolerance: Stop once the value settles to about this.
         learning_rate: For ``"adam"`` (default 0.05), and for ``"sgd"`` and ``"natural"`` (default
             0.5 over the sum of the coefficients' sizes).
         damping: What ``"natural"`` adds to the metric's diagonal before it inverts it.
-        seed: The same seed gives the same starts.
+        seed: The same seed gives the same starts and shots.
 
     Returns:
-        The lowest ``.value`` that was found, its ``.weights``, and how the search went.
+        A ``Minimum``, with the lowest ``.value`` found, its ``.weights``, and how the search went.
 
     Example:
         >>> import qertify as qt
@@ -138,9 +151,11 @@ def minimise(
     if isinstance(settings.get("optimiser"), str):
         settings["optimiser"] = settings["optimiser"].lower()
     chosen = Minimising.of(settings)
-    _check_problem(circuit)
-    search = _Search(circuit, _rows(circuit, inputs), find_engine(engine), chosen)
-    runs = search.from_each(_starts(circuit, weights, chosen, is_exact=search.engine.exact))
+    _check_problem(circuit, weights)
+    circuit, noise_name = with_noise(circuit, noise)
+    evaluator = with_shots(engine, shots, chosen.seed)
+    search = _Search(circuit, _rows(circuit, inputs), evaluator, chosen)
+    runs = search.from_each(_starts(circuit, weights, chosen, is_exact=evaluator.exact))
     best = min(runs, key=lambda run: run.value)
     return Minimum(
         value=search.value(best.weights) if len(runs) > 1 else best.value,
@@ -151,12 +166,17 @@ def minimise(
         restart_values=np.array([run.value for run in runs]),
         evaluations=sum(len(run.history) for run in runs),
         optimiser=search.optimiser,
-        engine=search.engine.name,
+        engine=conditions_text(evaluator, noise_text(circuit, noise_name)),
     )
 
 
-def _check_problem(circuit: Circuit) -> None:
+def _check_problem(circuit: Circuit, weights: object) -> None:
     check_circuit(circuit)
+    if isinstance(weights, str | PauliSum):
+        raise InputError(
+            "The second argument is where to start. Give the Hamiltonian as the circuit's readout:"
+            " minimise(circuit.with_readouts(hamiltonian))."
+        )
     if len(circuit.readouts) != 1:
         raise InputError(
             f"minimise needs one readout, and the circuit has {len(circuit.readouts)}. Give the"

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray
-from qertify.training.loop import Descent
+from qertify.training.optimisers import Optimiser
 from qertify.training.settings import QSettings as QSettings
 from qertify.training.settings import Schedule
 
@@ -37,8 +37,8 @@ class QLearner:
         self._model, self._settings, self._rng = model, settings, rng
         self._all_actions = np.ones(actions, dtype=np.bool_)
         self._target = self.parameters
-        one_step = Schedule(1, settings.learning_rate, l1=settings.l1)
-        self._descent = Descent(one_step, self.parameters)
+        schedule = Schedule(learning_rate=settings.learning_rate, l1=settings.l1)
+        self._optimiser = Optimiser(schedule, self.parameters)
         self._replay: np.ndarray | None = None
         self._seen = 0
 
@@ -87,8 +87,9 @@ class QLearner:
         to_come = np.where(batch["terminated"], 0.0, best_later)
         targets = batch["reward"] + self._settings.discount * to_come
         rows = batch["observation"].copy(), batch["action"], targets
-        self.parameters, (loss,) = self._descent.follow(lambda at: q_error(self._model, at, *rows))
-        self.losses.append(float(loss))
+        loss, gradient = q_error(self._model, self.parameters, *rows)
+        self.parameters = self._optimiser.step(gradient)
+        self.losses.append(loss)
         if len(self.losses) % self._settings.target_every == 0:
             self._target = self.parameters
 

@@ -64,27 +64,71 @@ class QSettings(Settings):
 
 @dataclass(frozen=True)
 class Training(Settings):
-    """How a policy is trained and tested. ``train_policy`` takes each of these as a keyword."""
+    """How a policy is trained and tested. ``train_policy`` takes each of these as a keyword.
+
+    Args:
+        algorithm: ``"ppo"``, ``"reinforce"``, ``"fitted-q"`` or ``"q-learning"``. The last two
+            learn Q-values, and need ``Discrete`` actions.
+        updates: the most batches of episodes to learn from.
+        batch_episodes: by default 8 to 1,024, for about 3,000 steps. With ``train_episodes``, all
+            of those up to 256.
+        train_episodes: train on this many fixed seeds, in place of ever new episodes. That adds
+            the gap and a PAC-Bayes certificate.
+        test_episodes: new episodes to measure and certify on. By default 200 to 10,000, and more
+            the shorter they are. A billed device plays 10 to 200.
+        learning_rate: Adam's step for the rotation weights.
+        input_rate: Adam's step for the weights that multiply an input.
+        output_rate: Adam's step for the head.
+        output_scale: where the head's scales start.
+        spread: the standard deviation of the starting weights.
+        discount: used only in learning. By default 0.995 for PPO and 0.99 for REINFORCE. For
+            Q-values it rises from 0.9 to 0.99 with the length of an episode.
+        greedy: whether the trained policy takes its best action, or samples one.
+        keep_best: keep the best policy, and stop early. If false, the last is kept, and Ctrl-C is
+            raised as usual.
+        scale_observations: centre the observations, and squash them into [-1, 1].
+        kappa: how many steps count as one independent sample in the ranking score. By default the
+            mean length of an episode.
+        theorem: the PAC-Bayes posterior: 1 is round, and 2 is shaped by the Fisher matrix.
+    """
 
     algorithm: str = choice("ppo", "How to learn.", ALGORITHMS)
-    updates: int = whole(300, "The most batches to learn from.", least=0, limit=MAX_COUNT)
-    batch_episodes: int | None = whole(None, "Episodes in each batch.", limit=MAX_COUNT)
+    updates: int = whole(
+        300, "The most batches of episodes to learn from.", least=0, limit=MAX_COUNT
+    )
+    batch_episodes: int | None = whole(
+        None, "Episodes in each batch. Default: enough for about 3,000 steps.", limit=MAX_COUNT
+    )
     train_episodes: int | None = whole(
-        None, "Train on this many fixed seeds, for the gap and PAC-Bayes.", limit=MAX_COUNT
+        None,
+        "Train on this many fixed seeds, which adds the gap and a PAC-Bayes certificate.",
+        limit=MAX_COUNT,
     )
     test_episodes: int | None = whole(
-        None, "New episodes to measure and certify on.", least=2, limit=MAX_COUNT
+        None,
+        "New episodes to measure and certify on. Default: 200, or more if they are short.",
+        least=2,
+        limit=MAX_COUNT,
     )
     learning_rate: float = number(0.02, "Adam's step for the rotation weights.")
     input_rate: float = number(0.02, "Adam's step for the weights that multiply an input.")
     output_rate: float = number(0.1, "Adam's step for the head's scales and biases.")
     output_scale: float = number(1.0, "Where the head's scales start.")
     spread: float = number(0.3, "The standard deviation of the starting weights.")
-    discount: float | None = number(None, "Used in learning. Returns are plain sums.", most=1)
-    greedy: bool = flag(True, "Take the best action, or sample one.")
+    discount: float | None = number(
+        None,
+        "What a later reward is worth in learning: by default 0.995 a step for ppo. Reported"
+        " returns are plain sums.",
+        most=1,
+    )
+    greedy: bool = flag(True, "The trained policy takes its best action, or samples one.")
     keep_best: bool = flag(True, "Stop once the policy no longer improves, and keep the best.")
     scale_observations: bool = flag(True, "Centre and squash observations to [-1, 1].")
-    kappa: float | None = number(None, "The ranking score's mixing factor.", least=1)
+    kappa: float | None = number(
+        None,
+        "How many steps count as one sample in the ranking score. Default: an episode's length.",
+        least=1,
+    )
     theorem: int = whole(2, "The PAC-Bayes posterior: 1 is round, 2 is Fisher-shaped.")
 
     def __post_init__(self) -> None:
