@@ -50,6 +50,20 @@ def test_a_module_in_the_current_folder_and_its_arguments_are_found(cli, tmp_pat
     assert outcome.code == 0 and "6 qubits" in outcome.out
 
 
+def test_a_file_gives_an_environment_and_a_rival_unless_its_name_is_taken(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("my_walk.py", "json.py"):
+        (tmp_path / name).write_text(
+            f"from {TOYS} import Walk\ndef rule(x):\n    return 7 + int(x[0] > 100)\n"
+        )
+    file, quick = tmp_path / "my_walk.py", ["--updates", 0, "--test-episodes", 30, "--json"]
+    outcome = cli("rl", f"{file}:Walk", "--against", f"{file}:rule", *quick)
+    assert json.loads(outcome.out)["certificates"]["comparisons"][f"{file}:rule"]["wins"] == 0
+    assert "another module named json" in cli("rl", f"{tmp_path / 'json.py'}:Walk").err
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -64,6 +78,8 @@ def test_a_module_in_the_current_folder_and_its_arguments_are_found(cli, tmp_pat
         ([f"{TOYS}:NanReward"], "a reward with the value NaN"),
         ([f"{TOYS}:InfiniteObservation"], "an observation with the value inf"),
         ([f"{TOYS}:WrongShape"], "shape (1,)"),
+        ([f"{TOYS}:ManyFlags"], "as terminated or truncated"),
+        (["no_such_file.py:Env"], "no file no_such_file.py"),
         ([f"{TOYS}:OldStyle"], "terminated, truncated"),
         ([f"{TOYS}:Counting", "--train-episodes", 5], "not independent"),
         ([f"{TOYS}:Walk", "--return-range", 0, 1], "outside the return range"),

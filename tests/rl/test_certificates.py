@@ -52,6 +52,10 @@ def test_without_a_range_it_trains_and_says_what_a_certificate_needs():
     assert 2 < certify_policy(result.policy, Walk, return_range=(0, 5)).return_bound < 3.7
     with pytest.raises(qt.InputError, match="environment that it was trained on"):
         certify_policy(result.policy, BANDIT)
+    for needs_a_policy in (certify_policy, episode_returns):
+        with pytest.raises(qt.InputError, match="is a PolicyResult"):
+            needs_a_policy(result, BANDIT)
+    assert repr(result.policy).startswith("<Policy: 2 qubits")
 
 
 def test_a_certificate_names_the_environments_settings():

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from qertify.rl.acting import random_actor
 from qertify.rl.actions import DiscreteActions
 from qertify.rl.encoding import DiscreteEncoder
 from qertify.rl.episodes import play
-from tests.rl.toys import Walk
+from tests.rl.toys import Walk, altered
 
 
 def rule(x):
@@ -105,11 +107,47 @@ def test_actions_have_the_stated_chances(link, outputs, greedy, epsilon, chances
     np.testing.assert_allclose(shares, chances, atol=0.01)
 
 
-def test_a_known_range_follows_the_time_limit_and_is_dropped_when_rewards_may_differ():
-    assert Environment("Acrobot-v1").return_range == (-500, 0)
-    assert Environment("CartPole-v1", max_steps=900).return_range == (0, 900)
-    assert Environment(gym.make("FrozenLake-v1", is_slippery=False)).return_range == (0, 1)
-    assert (
-        Environment(lambda: gym.wrappers.TransformReward(gym.make("CartPole-v1"), abs)).return_range
-        is None
-    )
+ODD_VALUES = [
+    *(
+        None,
+        "1",
+        b"1",
+        1j,
+        10**30,
+        np.nan,
+        {},
+        {"action_mask": "all"},
+        object(),
+        [],
+        [[1], [2, 3]],
+    ),
+    *(True, 1, [1.0], np.ones(1), np.ones(2), np.ones((1, 1)), np.array(["a"]), np.float16(1)),
+]
+
+
+@pytest.mark.parametrize("position", range(5))
+def test_whatever_a_step_returns_is_read_or_refused_by_name(position):
+    def with_value(value):
+        def change(x, *rest):
+            parts = [x, *rest]
+            return tuple([*parts[:position], value, *parts[position + 1 :]] if x > 100 else parts)
+
+        return altered(change)
+
+    policy = qt.train_policy(Walk, updates=0, test_episodes=2, certify=False).policy
+    for value in ODD_VALUES:
+        try:
+            returns = qt.rl.episode_returns(policy, Environment(with_value(value), max_steps=5), 9)
+        except qt.rl.FaultyEnvironmentError as error:
+            assert "Altered" in str(error)
+        else:
+            assert set(returns) <= set(range(6))
+
+
+def test_whatever_a_policy_is_shown_gets_an_action_or_is_refused():
+    for env, good in [(Walk, [1.0]), ("Taxi-v4", 3), ("Blackjack-v1", (12, 3, 0))]:
+        policy = qt.train_policy(env, updates=0, test_episodes=2, certify=False).policy
+        for value in ODD_VALUES:
+            for observation, mask in [(value, None), (good, value), (value, np.ones(6))]:
+                with suppress(qt.InputError):
+                    assert set(np.ravel(policy.act(observation, mask=mask))) <= set(range(9))

@@ -212,6 +212,18 @@ def test_one_logit_for_two_actions_keeps_to_the_masks_and_then_has_no_fisher_inf
     assert (result.mean_return, result.random_return, result.effective_dimension) == (1, 1, 0)
 
 
+def test_an_analysis_keeps_to_the_masks_that_observations_hold_or_says_that_it_has_none():
+    def untrained(kind):
+        return qt.train_policy(kind, updates=0, test_episodes=2, certify=False).policy
+
+    policy, x = untrained(MaskInObservation), np.array([0.3, -0.2])
+    free, forced = ([{"x": x, "action_mask": mask}] for mask in ([1, 1, 1], [0, 1, 0]))
+    plain = qt.analyze(policy.model, policy.circuit_inputs(free))
+    assert qt.analyze(policy, free).effective_dimension == pytest.approx(plain.effective_dimension)
+    assert qt.analyze(policy, forced).effective_dimension == 0 < plain.effective_dimension
+    assert "every action allowed" in qt.analyze(untrained(MaskInInfo), [x]).computed_on
+
+
 def test_a_policy_that_learnt_with_masks_refuses_to_act_without_a_sound_one():
     policy = qt.train_policy(MaskInInfo, updates=0, test_episodes=2, certify=False).policy
     for mask, cause in [

@@ -39,6 +39,7 @@ NanReward = altered(lambda x, reward, *rest: (x, np.nan, *rest))
 InfiniteObservation = altered(lambda x, *rest: (x * np.inf, *rest))
 WrongShape = altered(lambda x, *rest: (np.zeros(3), *rest))
 OldStyle = altered(lambda x, reward, terminated, truncated, info: (x, reward, terminated, info))
+ManyFlags = altered(lambda x, reward, _, *rest: (x, reward, np.array([False, True]), *rest))
 Endless = altered(lambda x, reward, *_: (x, reward, False, False, {}))
 
 

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 Env = Annotated[
     str,
     typer.Argument(
-        metavar="ENV", help="A Gymnasium id such as CartPole-v1, module:Env-v0, or module:factory."
+        metavar="ENV",
+        help="A Gymnasium id such as CartPole-v1; or a class, function or id of your own, as"
+        " file.py:name or module:name.",
     ),
 ]
 MaxSteps = Annotated[
@@ -27,7 +29,8 @@ ReturnRange = Annotated[
     typer.Option(
         "--return-range",
         metavar="LOW HIGH",
-        help="The lowest and highest return that any episode can have.",
+        help="The lowest and highest return that any episode could ever have. Bounds on the mean"
+        " return need it, unless the task is a standard one.",
     ),
 ]
 Masks = Annotated[
@@ -38,7 +41,7 @@ EnvArguments = Annotated[
     typer.Option(
         "--env-arg",
         metavar="NAME=VALUE",
-        help="For the environment, as in is_slippery=false. May be repeated.",
+        help="An argument for the environment, as in is_slippery=false. May be repeated.",
     ),
 ]
 

@@ -8,12 +8,11 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.records import HIDDEN
 from qertify.models import CircuitModel
 from qertify.rl.environment import Environment
-from qertify.rl.episodes import practise
+from qertify.rl.episodes import play_to_test
 from qertify.rl.faults import FaultyEnvironmentError
-from qertify.rl.independence import DependentEpisodesError
 from qertify.rl.learning import INTERRUPTED, Run, Streams
 from qertify.rl.network import Network
-from qertify.rl.rivals import Rival
+from qertify.rl.rivals import OWN_NOISE
 from qertify.training.settings import Training
 
 _RATE = 0.02
@@ -21,17 +20,25 @@ _RATE = 0.02
 
 @dataclass(frozen=True)
 class Baseline:
-    """A network with one hidden layer, after at most as many updates as the circuit had."""
+    """A network with one hidden layer, after at most as many updates as the circuit had.
+
+    Attributes:
+        mean_return: on the seeds of the circuit's test episodes. It is an estimate.
+        standard_error: of that mean.
+        parameters: how many the network has.
+        updates: how many batches it learnt from.
+        steps: in those batches.
+        returns: of each test episode.
+        is_independent: whether those episodes may be certified on.
+    """
 
     mean_return: float
-    """On the seeds of the circuit's test episodes. It is an estimate."""
     standard_error: float
     parameters: int
     updates: int
     steps: int
     returns: FloatArray = field(compare=False, repr=False, metadata=HIDDEN)
     is_independent: bool = field(repr=False, metadata=HIDDEN)
-    """Whether its episodes may be certified on."""
 
 
 def train_baseline(
@@ -54,17 +61,14 @@ def train_baseline(
         run.train(np.full(len(network.parameters), _RATE), "Training a classical network")
         if run.fault is not None or run.stopped == INTERRUPTED:
             return None
-        try:
-            returns, is_independent = Rival(run.agent.actor).returns(environment, seeds), True
-        except DependentEpisodesError:
-            returns = practise(environment, run.agent.actor(seeds), seeds).returns
-            is_independent = False
+        played, doubt = play_to_test(environment, run.agent.actor(seeds + OWN_NOISE), seeds)
     except FaultyEnvironmentError:
         return None
     except KeyboardInterrupt:
         if not training.keep_best:
             raise
         return None
+    returns = played.returns
     return Baseline(
         mean_return=float(returns.mean()),
         standard_error=float(returns.std(ddof=1) / len(returns) ** 0.5),
@@ -72,5 +76,5 @@ def train_baseline(
         updates=len(run.curve),
         steps=run.steps,
         returns=returns,
-        is_independent=is_independent,
+        is_independent=doubt is None,
     )

@@ -3,7 +3,7 @@
 The independent unit is an episode: its seed and its action noise.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from qertify.backends.billing import rehearsed
 from qertify.base.arrays import FloatArray, IntArray
-from qertify.base.checks import check_delta
 from qertify.certificates import Certificate, Measure, Subject, hold_out, theorem_bound
 from qertify.complexity import fisher_matrix
 from qertify.errors import InputError
@@ -19,14 +18,15 @@ from qertify.rl.checks import check_count, seeded
 from qertify.rl.environment import Environment, Source, as_environment
 from qertify.rl.episodes import play, play_to_certify
 from qertify.rl.noise import draw_seeds
-from qertify.rl.policy import Policy, RandomisedPolicy
+from qertify.rl.policy import Policy, RandomisedPolicy, check_policy
 from qertify.rl.replay import Replay
 from qertify.rl.rivals import Against, Rival, rivals_in
 from qertify.rl.statements import Asked, Chance, Comparison, CVaR, ReturnCertificates
 
 NEEDS_RANGE = (
     "A bound on the mean or the CVaR needs the lowest and highest return that an episode could ever"
-    " have. Give them with --return-range LOW HIGH, or return_range=(low, high)."
+    " have. Give them with --return-range LOW HIGH, or return_range=(low, high). If costs have no"
+    " limit there is no such range, unless the environment clips its rewards."
 )
 
 _NEW_COPIES = (
@@ -68,27 +68,23 @@ def episode_returns(
         >>> qt.rl.episode_returns(policy, qt.rl.BANDIT, episodes=3).shape
         (3,)
     """
-    return _played(policy, env, episodes, seeded(seed, _MEASURING))[1]
-
-
-def _played(
-    policy: Policy | RandomisedPolicy,
-    env: Environment | Source,
-    episodes: int,
-    rng: np.random.Generator,
-) -> tuple[IntArray, FloatArray]:
-    """The seeds of new episodes, and their returns."""
     check_count("episodes", episodes)
+    rng = seeded(seed, _MEASURING)
     seeds, parameters = draw_seeds(episodes, rng), None
     if isinstance(policy, RandomisedPolicy):
         parameters = policy.posterior.sample(episodes, rng)
         policy = policy.centre
     with closing(as_environment(env)) as environment:
-        policy.check_suits(environment)
-        actor = policy.actor(seeds, parameters=parameters)
-        engine = policy.model.engine
-        played = rehearsed(engine, lambda: play_to_certify(environment, actor, seeds))
-    return seeds, played.returns
+        check_policy(policy, environment)
+        return _returns(policy, environment, seeds, parameters)
+
+
+def _returns(
+    policy: Policy, environment: Environment, seeds: IntArray, parameters: FloatArray | None = None
+) -> FloatArray:
+    actor = policy.actor(seeds, parameters=parameters)
+    played = rehearsed(policy.model.engine, lambda: play_to_certify(environment, actor, seeds))
+    return played.returns
 
 
 def certify_policy(
@@ -111,7 +107,7 @@ def certify_policy(
         seed: fixes the episodes. The best answer of several seeds is not a bound.
 
     Returns:
-        A certificate, whose ``.return_bound`` is the lower bound.
+        A ``Certificate``, whose ``.return_bound`` is the lower bound.
 
     Example:
         >>> import qertify as qt
@@ -119,11 +115,15 @@ def certify_policy(
         >>> qt.rl.certify_policy(policy, qt.rl.BANDIT).return_bound > 0.5
         True
     """
-    check_delta(delta)
     environment = as_environment(env, return_range)
-    subject = describe(policy, environment)
-    _, returns = _played(policy, environment, episodes, seeded(seed, _CERTIFYING))
-    return fresh_certificate(returns, delta, subject)
+    if environment.return_range is None:
+        raise InputError(
+            f"The range of returns of {environment.name} is unknown. {NEEDS_RANGE} certify_returns"
+            " gives the certificates that need none."
+        )
+    mean = certify_returns(policy, environment, episodes, delta=delta, seed=seed).mean
+    assert mean is not None
+    return mean
 
 
 def certify_returns(
@@ -155,7 +155,7 @@ def certify_returns(
         seed: fixes the episodes. The best answer of several seeds or thresholds is not a bound.
 
     Returns:
-        The certificates: ``.chance``, ``.mean``, ``.cvar`` and ``.comparisons``.
+        A ``ReturnCertificates``, with ``.chance``, ``.mean``, ``.cvar`` and ``.comparisons``.
 
     Example:
         >>> import qertify as qt
@@ -165,14 +165,16 @@ def certify_returns(
         (True, 'beats')
     """
     asked = Asked(delta, threshold, tail)
-    if not isinstance(policy, Policy):
-        raise InputError(f"Cannot certify a {type(policy).__name__}. Give a trained Policy.")
+    check_count("episodes", episodes)
+    seeds = draw_seeds(episodes, seeded(seed, _CERTIFYING))
     with closing(as_environment(env, return_range)) as environment:
-        policy.check_suits(environment)
+        check_policy(policy, environment)
         rivals = rivals_in(against, environment)
-        seeds, returns = _played(policy, environment, episodes, seeded(seed, _CERTIFYING))
+        returns = _returns(policy, environment, seeds)
         found = certificates_from(returns, policy, environment, asked, seed=seed)
-        return with_rivals(found, rivals, environment, seeds)
+        for name, rival in rivals.items():
+            found = with_rival(found, name, rival, environment, seeds)
+    return found
 
 
 def certificates_from(
@@ -187,10 +189,8 @@ def certificates_from(
 ) -> ReturnCertificates:
     """All but the comparisons, from independent episodes that took no part in making the policy."""
     mean = cvar = None
-    if environment.return_range is None:
-        subject = _subject(policy, environment)
-    else:
-        subject = describe(policy, environment, trained_on, random_return)
+    subject = describe(policy, environment, trained_on, random_return)
+    if environment.return_range is not None:
         mean = fresh_certificate(returns, asked.delta, subject)
         cvar = CVaR.of(returns, asked, least=environment.return_range[0])
     return ReturnCertificates(
@@ -211,18 +211,14 @@ def certificates_from(
     )
 
 
-def with_rivals(
-    found: ReturnCertificates,
-    rivals: Mapping[str, Rival],
-    environment: Environment,
-    seeds: IntArray,
+def with_rival(
+    found: ReturnCertificates, name: str, rival: Rival, environment: Environment, seeds: IntArray
 ) -> ReturnCertificates:
-    """Add a comparison with each rival, who plays ``seeds``: the policy's, or the first of them."""
-    for name, rival in rivals.items():
-        found = with_comparison(found, name, rival.returns(environment, seeds), environment)
-        if rival.assumption and rival.assumption not in found.assumptions:
-            found = replace(found, assumptions=(*found.assumptions, rival.assumption))
-    return found
+    """Add a comparison with the rival, who plays ``seeds``: the policy's, or the first of them."""
+    found = with_comparison(found, name, rival.returns(environment, seeds), environment)
+    if rival.assumption is None or rival.assumption in found.assumptions:
+        return found
+    return replace(found, assumptions=(*found.assumptions, rival.assumption))
 
 
 def with_comparison(
@@ -239,24 +235,7 @@ def describe(
     trained_on: int | None = None,
     random_return: float | None = None,
 ) -> Subject:
-    """What a bound on this policy's mean return in this environment is about."""
-    if environment.return_range is None:
-        raise InputError(
-            f"The range of returns of {environment.name} is unknown. {NEEDS_RANGE} Or call"
-            " certify_returns, for the certificates that need none."
-        )
-    low, high = environment.return_range
-    subject = _subject(policy, environment)
-    in_range = f"Every possible return lies between {low:g} and {high:g}."
-    return replace(
-        subject,
-        measure=replace(Measure.returns(low, high), guessing=random_return),
-        training_units=trained_on,
-        assumptions=(*subject.assumptions, in_range),
-    )
-
-
-def _subject(policy: Policy, environment: Environment) -> Subject:
+    """What a bound on this policy's returns is about. One on their mean needs a range."""
     acting = "taking its best action" if policy.greedy else "sampling its actions"
     if environment.reader.has_masks or policy.obeys_masks:
         acting += " within any action masks" if policy.obeys_masks else " without the action masks"
@@ -265,7 +244,15 @@ def _subject(policy: Policy, environment: Environment) -> Subject:
     )
     if not environment.is_standard:
         subject = subject.assuming(_NEW_COPIES)
-    return subject.run_by(policy, "episode")
+    subject = subject.run_by(policy, "episode")
+    if environment.return_range is None:
+        return subject
+    low, high = environment.return_range
+    return replace(
+        subject.assuming(f"Every possible return lies between {low:g} and {high:g}."),
+        measure=replace(Measure.returns(low, high), guessing=random_return),
+        training_units=trained_on,
+    )
 
 
 def fresh_certificate(returns: FloatArray, delta: float, subject: Subject) -> Certificate:

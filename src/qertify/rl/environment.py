@@ -17,6 +17,7 @@ from qertify.rl import instances
 from qertify.rl.actions import actions_of
 from qertify.rl.checks import check_count
 from qertify.rl.encoding import Encoder, blank_encoder, briefer
+from qertify.rl.importing import importable
 from qertify.rl.independence import Habits, Probe
 from qertify.rl.normalisation import without_normalisers
 from qertify.rl.observations import Layout, Part, array_spaces
@@ -35,8 +36,9 @@ class Environment:
     """Where episodes come from.
 
     Args:
-        source: a Gymnasium id, ``"module:Env-v0"``, ``"module:factory"``, a function or class that
-            makes an environment, or an environment to copy.
+        source: a Gymnasium id, a function or class that makes an environment, or an environment to
+            copy. ``"file.py:name"`` and ``"module:name"`` give a function or class there, or an id
+            that the file registers.
         max_steps: truncates episodes. It replaces an id's own limit, and adds to any other's.
         return_range: the lowest and highest return of any episode that could ever be played.
             Bounds on the mean and CVaR need it. It is known for the built-in tasks, and for
@@ -46,9 +48,10 @@ class Environment:
 
     Attributes:
         description: the name, with the settings and wrappers that tell it from others so named.
+        return_range: the one that was given or is known, or None.
+        n_inputs: how many numbers a circuit receives for one observation.
         is_standard: it is one of Gymnasium's tasks or ours, in which a reset leaves nothing behind.
         normalisers: the names of the wrappers that were taken out, for training to do their work.
-        seconds: how long its episodes have spent in ``reset`` and ``step``.
 
     Example:
         >>> import qertify as qt
@@ -69,9 +72,9 @@ class Environment:
             check_count("max_steps", max_steps)
         self._source, self._max_steps, self._arguments = source, max_steps, dict(arguments or {})
         self._players: dict[bool, SideBySide] = {}
-        self.seconds = 0.0
         self.return_range: ReturnRange | None = None
-        self.name = source if isinstance(source, str) else _name_of(source)
+        named = source if isinstance(source, str) else getattr(source, "__name__", None)
+        self.name = named or type(source).__name__
         with closing(self._first_copy()) as first, closing(self.make()) as second:
             self._read(first, second, masks)
             self._read_spaces(first, masks)
@@ -81,12 +84,16 @@ class Environment:
             self.return_range = _checked_range(return_range)
         self.habits = Habits()
         if not (is_known and isinstance(self._source, str) and not self._arguments):
-            probe = Probe(self.make, self.shared_state, self.reader, self.step_limit)
+            probe = Probe(self.make, self.shared_state, self.reader)
             self.habits = probe.habits()
         self.is_standard = is_known and self.habits == Habits()
 
     def make(self, **more: Any) -> Env:
-        """A new environment without the wrappers that normalise. An instance ignores ``more``."""
+        """A new Gymnasium environment, without the wrappers that normalise.
+
+        Args:
+            more: further arguments, such as ``render_mode``. A copy of an instance ignores them.
+        """
         return without_normalisers(self._as_given(**more))[0]
 
     def encoder_for(self, circuit: Circuit) -> Encoder:
@@ -147,7 +154,7 @@ class Environment:
             gym.registry.setdefault(self._registered.id, self._registered)
 
     def __repr__(self) -> str:
-        return f"<Environment {self.name}: {self.n_inputs} inputs, {self.actions.count} actions>"
+        return f"<Environment {self.name}: {self.n_inputs} inputs, {self.actions}>"
 
     def _as_given(self, **more: Any) -> Env:
         limit, arguments = self._max_steps and int(self._max_steps), self._arguments | more
@@ -174,7 +181,6 @@ class Environment:
         if not isinstance(self._source, str):
             self.name = spec.id if spec else type(env.unwrapped).__name__
         limit, wrappers = instances.time_limit(env), instances.added_wrappers(env)
-        self.step_limit: int = limit or ENDLESS
         settings = self._arguments | instances.settings(env, twin)
         self._is_drawn = any(value is instances.DRAWN for value in settings.values())
         if instances.keeps_rewards(env):
@@ -194,7 +200,10 @@ class Environment:
         self.layout = Layout(tuple(Part(path, one.shape) for path, one in arrays.items()))
         self.encoder = blank_encoder(arrays.values(), self.layout.shape, self.name)
         self.n_inputs = self.encoder.n_inputs
-        self.reader = Reader(env, self.name, layout=self.layout, actions=self.actions, masks=masks)
+        limit = instances.time_limit(env) or ENDLESS
+        self.reader = Reader(
+            env, self.name, layout=self.layout, actions=self.actions, masks=masks, step_limit=limit
+        )
 
     def _first_copy(self) -> Env:
         if not isinstance(self._source, str | gym.Env) and not callable(self._source):
@@ -208,7 +217,7 @@ class Environment:
             )
         try:
             if isinstance(self._source, str):
-                self._source = _factory_or_id(self._source)
+                self._source = _factory_or_id(importable(self._source))
             first, self.normalisers = without_normalisers(self._as_given())
             return first
         except QertifyError:
@@ -216,7 +225,7 @@ class Environment:
         except gym.error.UnregisteredEnv as error:
             raise InputError(
                 f"Unknown environment {self.name!r}: {error} Give a Gymnasium id such as"
-                " CartPole-v1, or module:Env-v0 for one that a module of yours registers."
+                " CartPole-v1, or a class, function or id of your own as file.py:name."
             ) from error
         except Exception as error:
             raise InputError(
@@ -263,10 +272,6 @@ def _factory_or_id(name: str) -> Source:
     module, _, attribute = name.rpartition(":")
     factory = getattr(importlib.import_module(module), attribute, None) if module else None
     return factory if callable(factory) else name
-
-
-def _name_of(source: object) -> str:
-    return getattr(source, "__name__", type(source).__name__)
 
 
 def _checked_range(ends: Sequence[float]) -> ReturnRange:

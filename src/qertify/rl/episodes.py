@@ -1,7 +1,5 @@
 """Playing episodes side by side, with one call of the actor for each step of them all."""
 
-import time
-from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -10,11 +8,12 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray
+from qertify.base.progress import track
 from qertify.errors import TooLargeError
 from qertify.models.distributions import Outcomes
 from qertify.rl.acting import Actor
 from qertify.rl.environment import MOST_COPIES, Environment
-from qertify.rl.faults import FaultyEnvironmentError, never_ends
+from qertify.rl.faults import FaultyEnvironmentError
 from qertify.rl.independence import (
     DependentEpisodesError,
     carries_state,
@@ -24,29 +23,11 @@ from qertify.rl.independence import (
 )
 from qertify.rl.sharing import SharedState
 from qertify.rl.side_by_side import SideBySide
+from qertify.rl.stepping import Transitions as Transitions
+from qertify.rl.stepping import each_step
 
 _MOST_RECORDED = 50_000_000  # steps * (inputs + 3): with what learning adds, a few gigabytes
 _FALSE_ALARMS = 0.001
-
-
-class Transitions(NamedTuple):
-    """One row for each step of each episode.
-
-    An episode's rows are in order of time, between those of others.
-    """
-
-    episodes: IntArray
-    steps: IntArray
-    observations: NDArray[Any]
-    """As rows of the environment's ``Layout``."""
-    allowed: BoolArray
-    actions: Outcomes
-    """As they were drawn: an index from 0, or a vector before it was clipped."""
-    rewards: FloatArray
-    next_observations: NDArray[Any]
-    next_allowed: BoolArray
-    terminated: BoolArray
-    """Nothing follows this step. An episode that a time limit cut short has no such row."""
 
 
 class Episodes(NamedTuple):
@@ -118,6 +99,16 @@ def play_to_certify(
     return played
 
 
+def play_to_test(
+    environment: Environment, actor: Actor, seeds: IntArray, *, record: int = 0
+) -> tuple[Episodes, DependentEpisodesError | None]:
+    """Episodes to certify on. Failing that, episodes to look at, and the reason why."""
+    try:
+        return play_to_certify(environment, actor, seeds, record=record), None
+    except DependentEpisodesError as error:
+        return practise(environment, actor, seeds, record=record), error
+
+
 def _noting(actor: Actor, count: int) -> tuple[Actor, list[list[Outcomes]]]:
     """An actor that notes its choices, and for each episode those of its latest playing."""
     chosen: list[list[Outcomes]] = [[] for _ in range(count)]
@@ -139,24 +130,13 @@ def _repeats_exactly(
     returns: FloatArray,
 ) -> bool:
     """Whether the same actions earn the same in one copy, episode after episode."""
-    only = np.zeros(1, np.int64)
-
-    def earned(copies: SideBySide, seed: int, outcomes: list[Outcomes]) -> float:
-        copies.reset([seed])
-        total = 0.0
-        for action in environment.actions(np.concatenate(outcomes))[:, None]:
-            step = copies.step(only, action)
-            total += float(step.rewards[0])
-            if step.terminated[0] or step.truncated[0]:
-                break
-        return total
-
     with one_copy(environment.make, shared, environment.reader) as used:
         for seed, outcomes, first in zip(seeds.tolist(), chosen, returns, strict=True):
-            again = earned(used(seed), seed, outcomes)
+            actions = environment.actions(np.concatenate(outcomes))
+            again = used(seed).earned(seed, actions.copy())
             if again != first:  # the copies may only have drawn other maps when they were made
                 with one_copy(environment.make, shared, environment.reader) as new:
-                    if again != earned(new(seed), seed, outcomes):
+                    if again != new(seed).earned(seed, actions):
                         return False
     return True
 
@@ -173,9 +153,8 @@ def _repeats_on_average(
         return True
     gaps = returns.copy()
     with one_copy(environment.make, shared, environment.reader) as used:
-        for episode in np.arange(len(seeds))[:, None]:
-            copies = used(int(seeds[episode[0]]))
-            steps = _steps(environment, copies, actor, seeds[episode], episode)
+        for episode, seed in enumerate(seeds.tolist()):
+            steps = each_step(used(seed), actor, np.array([seed]), first=episode)
             gaps[episode] -= sum(float(rows.rewards[0]) for rows in steps)
     error = gaps.std(ddof=1) / len(gaps) ** 0.5
     return bool(abs(gaps.mean()) <= error * stdtrit(len(gaps) - 1, 1 - _FALSE_ALARMS / 2))
@@ -229,73 +208,26 @@ def _play(
 ) -> Episodes:
     returns, steps = np.zeros(len(seeds)), 0
     log: list[Transitions] = []
-    for first in range(0, len(seeds), width):
-        numbers = np.arange(first, min(first + width, len(seeds)))
-        for rows in _steps(environment, players, actor, seeds[numbers], numbers):
-            returns[rows.episodes] += rows.rewards
-            steps += len(rows.episodes)
-            if rows.episodes[-1] < record:
-                log.append(rows)
-            elif rows.episodes[0] < record:
-                log.append(Transitions._make(column[rows.episodes < record] for column in rows))
-        if first + width < record and steps * (environment.n_inputs + 3) > _MOST_RECORDED:
-            raise TooLargeError(
-                f"{record:,} episodes of {environment.name} are too many to learn from at once: the"
-                f" first {first + width:,} already hold {steps:,} steps. Ask for fewer."
-            )
+    with track(len(seeds), f"Playing {environment.name}") as advance:
+        for first in range(0, len(seeds), width):
+            for rows in each_step(players, actor, seeds[first : first + width], first):
+                returns[rows.episodes] += rows.rewards
+                steps += len(rows.episodes)
+                if rows.episodes[-1] < record:
+                    log.append(rows)
+                elif rows.episodes[0] < record:
+                    log.append(rows.at(rows.episodes < record))
+            if first + width < record and steps * (environment.n_inputs + 3) > _MOST_RECORDED:
+                raise TooLargeError(
+                    f"{record:,} episodes of {environment.name} are too many to learn from at"
+                    f" once: the first {first + width:,} already hold {steps:,} steps. Ask for"
+                    " fewer."
+                )
+            advance(width)
     _check_returns(environment, returns)
     columns = zip(*log, strict=True) if log else [[np.empty(0)]] * len(Transitions._fields)
     batch = Transitions(*map(np.concatenate, columns))
     return Episodes(returns, steps, batch._replace(rewards=batch.rewards.astype(np.float64)))
-
-
-def _steps(
-    environment: Environment, players: SideBySide, actor: Actor, seeds: IntArray, episodes: IntArray
-) -> Iterator[Transitions]:
-    """Play the numbered episodes together, and yield each step of those that are still running."""
-    started = time.perf_counter()
-    observations, allowed = players.reset(seeds.tolist())
-    environment.seconds += time.perf_counter() - started
-    _check_finite(environment, "an observation", observations, 0)
-    running = np.arange(len(episodes))
-    for step in range(environment.step_limit):
-        chosen = actor(observations, allowed, episodes, step)
-        actions = environment.actions(chosen)
-        started = time.perf_counter()
-        after = players.step(running, actions)
-        environment.seconds += time.perf_counter() - started
-        _check_finite(environment, "a reward", after.rewards, step + 1)
-        _check_finite(environment, "an observation", after.observations, step + 1)
-        yield Transitions(
-            episodes=episodes,
-            steps=np.full(len(running), step),
-            observations=observations,
-            allowed=allowed,
-            actions=chosen,
-            rewards=after.rewards,
-            next_observations=after.observations,
-            next_allowed=after.allowed,
-            terminated=after.terminated,
-        )
-        observations, allowed = after.observations, after.allowed
-        ended = after.terminated | after.truncated
-        if finished := np.count_nonzero(ended):
-            if finished == len(running):
-                return
-            kept = ~ended
-            running, episodes = running[kept], episodes[kept]
-            observations, allowed = observations[kept], allowed[kept]
-    raise never_ends(environment.name, environment.step_limit)
-
-
-def _check_finite(environment: Environment, what: str, values: NDArray[Any], step: int) -> None:
-    finite = np.isfinite(values)
-    if np.count_nonzero(finite) < finite.size:
-        shown = str(values[~finite][0]).replace("nan", "NaN")
-        raise FaultyEnvironmentError(
-            f"{environment.name} gave {what} with the value {shown} at step {step} of an episode. "
-            "Make the environment return finite numbers only."
-        )
 
 
 def _check_returns(environment: Environment, returns: FloatArray) -> None:

@@ -27,10 +27,3 @@ class FaultyEnvironmentError(InputError):
 def raised(name: str, method: str, error: Exception) -> FaultyEnvironmentError:
     cause = f"{type(error).__name__}: {error}".rstrip(".: ")
     return FaultyEnvironmentError(f"{name} failed in {method} with {cause}.")
-
-
-def never_ends(name: str, steps: int) -> FaultyEnvironmentError:
-    return FaultyEnvironmentError(
-        f"An episode of {name} had not ended after {steps:,} steps, and may never end. Give it a"
-        " time limit, with --max-steps or Environment(..., max_steps=)."
-    )

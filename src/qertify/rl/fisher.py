@@ -1,37 +1,34 @@
-"""A policy's Fisher analysis on the steps that it played, within their action masks."""
+"""A policy's Fisher analysis within its action masks."""
 
 from typing import Any
 
 import numpy as np
 
-from qertify.base.arrays import FloatArray
+from qertify.base.arrays import BoolArray, FloatArray
 from qertify.complexity import Analysis, analyze
 from qertify.complexity.fisher import fisher_eigenvalues
 from qertify.models import CircuitModel
 from qertify.rl.actions import masked
-from qertify.rl.episodes import Transitions
-from qertify.rl.policy import Policy
 
 
-def analyze_episodes(policy: Policy, met: Transitions, rows: int, kappa: float) -> Analysis:
+def analyze_within_masks(
+    model: CircuitModel, inputs: FloatArray, allowed: BoolArray | None, **options: Any
+) -> Analysis:
     """As ``analyze``. An action that a mask rules out adds nothing to the Fisher matrix."""
-    inputs = policy.encoder(met.observations)
-    analysis: Analysis = analyze(policy.model, inputs, rows=rows, kappa=kappa)
-    if not policy.obeys_masks or policy.model.head.link == "identity":
+    analysis: Analysis = analyze(model, inputs, **options)
+    if allowed is None or model.head.link == "identity":
         return analysis
-    model = policy.model.simulated()
     weights = model.circuit.n_weights
-    within: Any = _WithinMasks(model)
-    with_masks = np.hstack([inputs, met.allowed])
+    within: Any = _WithinMasks(model.simulated())
     return Analysis.of_spectrum(
-        fisher_eigenvalues(within, with_masks, model.live_parameters[:weights]),
+        fisher_eigenvalues(within, np.hstack([inputs, allowed]), model.live_parameters[:weights]),
         live_weights=analysis.live_weights,
         moved=(model.parameters - model.initial_parameters)[:weights],
         entangling_power=analysis.entangling_power,
-        rows=rows,
+        rows=analysis.rows,
         gamma=analysis.gamma,
         computed_on=analysis.computed_on,
-        kappa=kappa,
+        **{name: options[name] for name in ("tau", "delta", "kappa") if name in options},
     )
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from qertify.errors import InputError
 from qertify.rl.acting import random_actor
-from qertify.rl.faults import never_ends
 from qertify.rl.sharing import SharedState, reseed
 from qertify.rl.side_by_side import Copies, Env, Reader
+from qertify.rl.stepping import each_step
 
 USE_THE_SEED = (
     "In reset, call super().reset(seed=seed), and draw every random number from self.np_random."
@@ -93,15 +93,10 @@ class Probe:
     """Plays the same whole episodes of random actions in several ways, which ought to agree."""
 
     def __init__(
-        self,
-        make: Callable[[], Env],
-        find_shared: Callable[[], SharedState],
-        reader: Reader,
-        step_limit: int,
+        self, make: Callable[[], Env], find_shared: Callable[[], SharedState], reader: Reader
     ) -> None:
         self._make, self._find_shared, self._reader = make, find_shared, reader
         self._shared = find_shared()
-        self._step_limit = step_limit
         self._steps = 0
 
     def habits(self) -> Habits:
@@ -144,18 +139,11 @@ class Probe:
 
     def _traces(self, copies: Copies, seeds: Sequence[int]) -> list[bytes]:
         """All that each episode showed."""
-        actions = self._reader.actions
-        actor = random_actor(actions, np.array(seeds))
-        observations, allowed = copies.reset(seeds)
-        running = np.arange(len(seeds))
-        traces = [[observations[row].tobytes(), allowed[row].tobytes()] for row in running]
-        for step in range(self._step_limit):
-            outcome = copies.step(running, actions(actor(observations, allowed, running, step)))
-            for row, position in enumerate(running):
-                traces[position] += [part[row].tobytes() for part in outcome]
-            self._steps += len(running)
-            goes_on = ~(outcome.terminated | outcome.truncated)
-            running, allowed = running[goes_on], outcome.allowed[goes_on]
-            if not len(running):
-                return [b"".join(trace) for trace in traces]
-        raise never_ends(self._reader.name, self._step_limit)
+        actor = random_actor(self._reader.actions, np.array(seeds))
+        traces: list[list[bytes]] = [[] for _ in seeds]
+        for rows in each_step(copies, actor, np.array(seeds)):
+            self._steps += len(rows.episodes)
+            _, _, *shown = rows
+            for row, episode in enumerate(rows.episodes):
+                traces[episode] += [column[row].tobytes() for column in shown]
+        return list(map(b"".join, traces))

@@ -63,12 +63,15 @@ class Streams(NamedTuple):
 
 @dataclass(frozen=True)
 class Timing:
-    """The seconds that training took."""
+    """The seconds that training took.
+
+    Attributes:
+        environment: in the environment's ``reset`` and ``step``.
+        qertify: in acting and learning.
+    """
 
     environment: float
-    """In the environment's ``reset`` and ``step``."""
     qertify: float
-    """In acting and learning."""
 
     def __str__(self) -> str:
         return (
@@ -97,7 +100,7 @@ class Run:
         streams: Streams,
     ) -> None:
         self._environment, self._training = environment, training
-        self._started = time.perf_counter(), environment.seconds
+        self._started = time.perf_counter(), environment.reader.seconds
         self._rng = streams.playing
         fixed = training.train_episodes
         if fixed is not None:
@@ -136,7 +139,7 @@ class Run:
         if keeper is not None:
             self.agent = keeper.best or self.agent
             self.episode_length = keeper.episode_length
-        in_environment = environment.seconds - self._started[1]
+        in_environment = environment.reader.seconds - self._started[1]
         in_all = time.perf_counter() - self._started[0]
         self.timing = Timing(in_environment, in_all - in_environment)
 

@@ -5,27 +5,29 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray
 from qertify.certificates import Gaussian
 from qertify.circuits import Circuit, reuploading
+from qertify.complexity import Analysis, analyze
 from qertify.errors import InputError
-from qertify.models import CircuitModel, Distribution
+from qertify.models import CircuitModel
 from qertify.models.predictor import Predictor, Randomised
 from qertify.rl.acting import Actor, Agent
 from qertify.rl.actions import Actions, as_allowed, has_a_choice, masks_in
 from qertify.rl.encoding import Encoder, briefer
 from qertify.rl.environment import Environment, Source, as_environment
+from qertify.rl.fisher import analyze_within_masks
 from qertify.rl.noise import draw_seeds
 from qertify.rl.observations import Layout, Part
 
 _MOST_QUBITS = 6
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Observer(Predictor):
     """A circuit model that reads an environment's observations."""
 
@@ -40,6 +42,13 @@ class Observer(Predictor):
     def layout(self) -> Layout:
         return Layout(self.parts or (Part((), self.encoder.shape),))
 
+    def __repr__(self) -> str:
+        circuit = self.model.circuit
+        return (
+            f"<{type(self).__name__}: {circuit.qubits} qubits, {self.model.n_parameters}"
+            f" parameters, observing {self.layout}>"
+        )
+
     def circuit_model(self) -> CircuitModel:
         return self.model
 
@@ -48,35 +57,25 @@ class Observer(Predictor):
         return self.encoder(self.layout.read(observations)[0])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Policy(Observer):
-    """Acts by the distribution that its model's outputs describe: greedily, or by sampling."""
+    """A trained circuit that chooses actions. Get one from ``train_policy`` or ``load``.
+
+    Attributes:
+        model: the circuit, with its trained weights, its head and its engine.
+        encoder: turns raw observations into the circuit's inputs.
+        actions: the action space.
+        greedy: whether it takes its best action, or samples one.
+        obeys_masks: whether it was trained with action masks, and so needs them.
+    """
 
     actions: Actions
     greedy: bool = True
     obeys_masks: bool = False
-    """It was trained with action masks, and so needs them."""
-
-    @classmethod
-    def of(cls, agent: Agent, layout: Layout) -> Self:
-        """The policy that an agent with a circuit model is."""
-        assert isinstance(agent.model, CircuitModel)
-        return cls(
-            agent.model,
-            agent.encoder,
-            agent.actions,
-            greedy=agent.greedy,
-            obeys_masks=agent.obeys_masks,
-            parts=layout.nested_parts,
-        )
 
     @cached_property
     def agent(self) -> Agent:
         return Agent(self.model, self.encoder, self.actions, self.greedy, self.obeys_masks)
-
-    @property
-    def distribution(self) -> Distribution:
-        return self.agent.distribution
 
     def act(
         self, observation: Any, seed: int | np.random.Generator | None = None, *, mask: Any = None
@@ -103,9 +102,10 @@ class Policy(Observer):
         count = 1 if is_single else len(self.encoder(rows))
         allowed = self._allowed(observation, mask, count, is_single)
         agent = self.agent if allowed is None else replace(self.agent, obeys_masks=True)
-        actor = agent.actor(draw_seeds(count, np.random.default_rng(seed)))
+        episodes = np.arange(count)
+        noise = episodes if self.greedy else draw_seeds(count, np.random.default_rng(seed))
         allowed = np.empty((count, 0), dtype=np.bool_) if allowed is None else allowed
-        actions = self.actions(actor(rows, allowed, np.arange(count), 0))
+        actions = self.actions(agent.actor(noise)(rows, allowed, episodes, 0))
         if not is_single:
             return actions
         return actions.item() if actions.ndim == 1 else actions[0]
@@ -119,18 +119,20 @@ class Policy(Observer):
         name = link if isinstance(link, str) else type(link).__name__
         return f"A trained Policy with a {name} head."
 
+    def own_analysis(self, X: Any, /, **options: Any) -> Analysis | None:
+        """The analysis within the action masks, for a policy that has them."""
+        if X is None or not self.obeys_masks:
+            return None
+        inputs, (_, is_single) = self.circuit_inputs(X), self.layout.read(X)
+        if masks_in(X, is_single) is not None:
+            allowed = self._allowed(X, None, len(inputs), is_single)
+            return analyze_within_masks(self.model, inputs, allowed, **options)
+        analysis: Analysis = analyze(self.model, inputs, **options)
+        caveat = "with every action allowed, as the observations hold no masks"
+        return replace(analysis, computed_on=f"{analysis.computed_on}, {caveat}")
+
     def with_posterior(self, posterior: Gaussian) -> "RandomisedPolicy":
         return RandomisedPolicy(self, posterior)
-
-    def check_suits(self, environment: Environment) -> None:
-        ours = briefer(self.encoder).n_inputs, self.parts, self.actions
-        inputs = briefer(environment.encoder).n_inputs
-        if ours != (inputs, environment.layout.nested_parts, environment.actions):
-            raise InputError(
-                f"The policy reads {self.layout} and has {self.actions}, but {environment.name}"
-                f" gives {environment.layout} and has {environment.actions}, or their states"
-                " differ. Give the environment that it was trained on."
-            )
 
     def _allowed(
         self, observation: Any, mask: Any, count: int, is_single: bool
@@ -159,6 +161,23 @@ class Policy(Observer):
         return allowed
 
 
+def check_policy(policy: object, environment: Environment) -> None:
+    """Refuse all but a ``Policy`` that has the environment's observations and actions."""
+    if not isinstance(policy, Policy):
+        raise InputError(
+            f"The policy is a {type(policy).__name__}. Give a trained Policy, such as"
+            " train_policy(...).policy or qertify.load(file)."
+        )
+    ours = briefer(policy.encoder).n_inputs, policy.parts, policy.actions
+    inputs = briefer(environment.encoder).n_inputs
+    if ours != (inputs, environment.layout.nested_parts, environment.actions):
+        raise InputError(
+            f"The policy reads {policy.layout} and has {policy.actions}, but {environment.name}"
+            f" gives {environment.layout} and has {environment.actions}, or their states differ."
+            " Give the environment that it was trained on."
+        )
+
+
 def _is_info(given: Any) -> bool:
     """Whether it is an environment's ``info``, or a list of them."""
     return isinstance(given[0] if isinstance(given, list) and given else given, Mapping)
@@ -166,12 +185,22 @@ def _is_info(given: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class RandomisedPolicy(Randomised):
-    """What a PAC-Bayes certificate covers: ``draw`` a policy at the start of each episode."""
+    """What a PAC-Bayes certificate covers: ``draw`` a policy at the start of each episode.
+
+    Attributes:
+        centre: the trained policy.
+        posterior: the Gaussian about its parameters.
+    """
 
     centre: Policy
     posterior: Gaussian
 
     def draw(self, seed: int | np.random.Generator | None = None) -> Policy:
+        """A policy for one episode.
+
+        Args:
+            seed: fixes the draw of its parameters.
+        """
         parameters = self.posterior.sample(1, np.random.default_rng(seed))[0]
         return replace(self.centre, model=self.centre.model.with_parameters(parameters))
 
@@ -190,7 +219,8 @@ def default_circuit(
     Args:
         env: as for ``train_policy``.
         qubits: by default one for each input, from 2 to 6. More inputs share them evenly.
-        layers, entangler: as for ``reuploading``.
+        layers: how many times the observation is uploaded.
+        entangler: ``"none"``, ``"linear"``, ``"ring"``, ``"alt"`` or ``"full"``.
 
     Returns:
         The circuit that ``train_policy`` uses if it is given none.

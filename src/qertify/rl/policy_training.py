@@ -14,7 +14,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.circuits import Circuit
 from qertify.engines import Engine
 from qertify.errors import InputError
-from qertify.models import Distribution
+from qertify.models import CircuitModel, Distribution
 from qertify.models.conditions import is_simulated, with_noise, with_shots
 from qertify.rl.baseline import Baseline, train_baseline
 from qertify.rl.certification import (
@@ -23,15 +23,14 @@ from qertify.rl.certification import (
     describe,
     pac_bayes_certificate,
     with_comparison,
-    with_rivals,
+    with_rival,
 )
 from qertify.rl.checks import seeded
 from qertify.rl.environment import MOST_COPIES, Environment, Source, as_environment
-from qertify.rl.episodes import Episodes, Transitions, play, play_to_certify, practise
+from qertify.rl.episodes import Episodes, Transitions, play, play_to_test, practise
 from qertify.rl.faults import FaultyEnvironmentError
-from qertify.rl.fisher import analyze_episodes
+from qertify.rl.fisher import analyze_within_masks
 from qertify.rl.heads import starting_model
-from qertify.rl.independence import DependentEpisodesError
 from qertify.rl.keeping import AT_THE_TOP, SOLVED
 from qertify.rl.learning import INTERRUPTED, Run, Streams
 from qertify.rl.noise import draw_seeds
@@ -73,22 +72,26 @@ def train_policy(
     the ``.policy`` of the ``FaultyEnvironmentError``.
 
     Args:
-        env: a Gymnasium id, a factory, an environment to copy, or an ``Environment``.
+        env: a Gymnasium id, a class or function that makes an environment, an environment to
+            copy, or a ``qertify.rl.Environment``, which takes a time limit and arguments too.
         circuit: one with an input for each number of an observation. Default: ``default_circuit``.
-        distribution: how the outputs become actions. By default it follows from their space.
+        distribution: how the outputs become actions. By default it follows from their space. A
+            policy with a distribution of your own cannot be saved, as a model file holds no code.
         seed: fixes the starting weights and every episode.
         return_range: the lowest and highest return that an episode could have, if it is not known.
         certify: False skips the certificates.
         baseline: also train a classical network of the same size. By default, if ``certify``.
         delta: the chance that each certificate is allowed to be wrong.
-        threshold, tail, against: as for ``certify_returns``. Random play and the classical network
-            are compared with in any case.
+        threshold: certify the chance of this return, as ``certify_returns`` does.
+        tail: the share of the worst episodes that the CVaR is the mean of.
+        against: rivals, as for ``certify_returns``. Random play and the classical network are
+            compared with in any case.
         noise: as for ``noisy``. Training, the test and the certificates all run under it.
         shots: measure each observation with so many shots, as ``engine=Shots(shots)`` does.
         engine: runs the test episodes. Training always uses exact simulation.
         on_trained: is given the policy before it is tested, or when the environment fails.
-        settings: the fields of ``Training``, such as ``algorithm``, ``updates``, ``test_episodes``
-            and ``greedy``. ``train_episodes`` adds the gap, and a PAC-Bayes certificate.
+        settings: the fields of ``qertify.rl.Training``, such as ``algorithm``, ``updates``,
+            ``test_episodes`` and ``greedy``.
 
     Returns:
         A ``PolicyResult``, with ``.policy``, ``.mean_return``, ``.certificate.return_bound`` and
@@ -116,8 +119,7 @@ def train_policy(
         start = starting_model(circuit, environment, training, distribution, streams.starting)
         run = Run(environment, start, encoder, training, streams=streams)
         run.train(learning_rates(training, start))
-        policy = Policy.of(run.agent, environment.layout)
-        policy = replace(policy, model=replace(policy.model, engine=tester, noise_name=noise_name))
+        policy = _policy_of(run, environment, engine=tester, noise_name=noise_name)
         if run.fault is not None and not run.curve:
             raise run.fault
         if on_trained is not None:
@@ -128,7 +130,8 @@ def train_policy(
             if run.fault is not None:
                 raise run.fault
             test = rehearsed(tester, lambda: _test(environment, policy, seeds, run.train_seeds))
-            met = _sample(test.played.transitions, testing)
+            steps = test.played.transitions
+            met = steps.at(testing.permutation(len(steps.rewards))[:_FISHER_STATES])
             result = _measured(environment, training, run, policy, test, met=met, seed=seed)
             if certify and not test.doubt:
                 inputs = policy.encoder(met.observations) if training.theorem == 2 else None
@@ -143,6 +146,19 @@ def train_policy(
         return _beside(result, network, environment)
 
 
+def _policy_of(run: Run, environment: Environment, **conditions: Any) -> Policy:
+    agent = run.agent
+    assert isinstance(agent.model, CircuitModel)
+    return Policy(
+        replace(agent.model, **conditions),
+        agent.encoder,
+        agent.actions,
+        greedy=agent.greedy,
+        obeys_masks=agent.obeys_masks,
+        parts=environment.layout.nested_parts,
+    )
+
+
 @contextmanager
 def _keeping(policy: Policy) -> Iterator[None]:
     """Hand the policy over with any fault of the environment's."""
@@ -152,11 +168,6 @@ def _keeping(policy: Policy) -> Iterator[None]:
         error.policy = policy
         error.add_note("The best policy so far is this error's .policy.")
         raise
-
-
-def _sample(steps: Transitions, rng: np.random.Generator) -> Transitions:
-    rows = rng.permutation(len(steps.rewards))[:_FISHER_STATES]
-    return Transitions._make(column[rows] for column in steps)
 
 
 class _Test(NamedTuple):
@@ -177,10 +188,8 @@ def _test(
     environment: Environment, policy: Policy, seeds: IntArray, fixed: IntArray | None
 ) -> _Test:
     """All that runs on the policy's engine: new episodes, and a replay of the ``fixed`` ones."""
-    try:
-        played = play_to_certify(environment, policy.actor(seeds), seeds, record=_FISHER_EPISODES)
-    except DependentEpisodesError as error:
-        played = practise(environment, policy.actor(seeds), seeds, record=_FISHER_EPISODES)
+    played, error = play_to_test(environment, policy.actor(seeds), seeds, record=_FISHER_EPISODES)
+    if error is not None:
         doubt = f"There is no certificate, and the interval may be too narrow. {error}"
         return _Test(played, doubt=doubt)
     if fixed is None:
@@ -209,7 +218,13 @@ def _measured(
     episodes = training.train_episodes or run.episodes
     length = played.steps / count
     kappa = training.kappa or length
-    analysis = analyze_episodes(policy, met, rows=max(1, round(episodes * length)), kappa=kappa)
+    analysis = analyze_within_masks(
+        policy.model,
+        policy.encoder(met.observations),
+        met.allowed if policy.obeys_masks else None,
+        rows=max(1, round(episodes * length)),
+        kappa=kappa,
+    )
     return PolicyResult(
         environment=environment.name,
         algorithm=training.algorithm,
@@ -289,7 +304,7 @@ def _compared(
     for name, rival in (rivals_in("random", environment) | rivals).items():
         try:
             paired = seeds if name in rivals else _few_of(seeds, environment, rival)
-            found = with_rivals(found, {name: rival}, environment, paired)
+            found = with_rival(found, name, rival, environment, paired)
         except InputError as error:
             found = replace(
                 found, notes=(*found.notes, f"The policy was not compared with {name}. {error}")

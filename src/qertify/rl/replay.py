@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from qertify.rl.environment import Environment
 from qertify.rl.policy import Policy
 from qertify.rl.side_by_side import Copies, Env
+from qertify.rl.stepping import each_step
 
 _FRAMES, _MOST_PIXELS, _MOST_LETTERS = 8, 1200, 20_000
 _HEADLESS = {
@@ -73,22 +74,25 @@ def _headless() -> Iterator[None]:
 
 def _filmed(policy: Policy, environment: Environment, mode: str, seed: int) -> list[Frame]:
     """The length is not known beforehand, so frames are drawn ever more rarely."""
-    env, only = _drawing(environment, mode), np.zeros(1, np.int64)
-    actor = policy.actor(np.array([seed]))
+    env, seeds = _drawing(environment, mode), np.array([seed])
+    actor = policy.actor(seeds)
+    frames: list[Frame] = []
+
+    def drawing_the_start(*seen: Any) -> Any:
+        if not frames:
+            frames.append(Frame(0, 0.0, _picture(env)))
+        return actor(*seen)
+
+    earned, every = 0.0, 1
     with closing(Copies(lambda _: env, environment.reader)) as copies:
-        seen, allowed = copies.reset([seed])
-        frames, earned, every = [Frame(0, 0.0, _picture(env))], 0.0, 1
-        for step in range(1, environment.step_limit + 1):
-            actions = environment.actions(actor(seen, allowed, only, step - 1))
-            seen, allowed, rewards, terminated, truncated = copies.step(only, actions)
-            earned += float(rewards[0])
-            is_over = terminated[0] or truncated[0]
-            if is_over or step % every == 0:
+        for step, rows in enumerate(each_step(copies, drawing_the_start, seeds), 1):
+            earned += float(rows.rewards[0])
+            if step % every == 0:
                 frames.append(Frame(step, earned, _picture(env)))
-            if is_over:
-                break
             if len(frames) > 4 * _FRAMES:
                 frames, every = frames[::2], 2 * every
+        if frames[-1].step != step:
+            frames.append(Frame(step, earned, _picture(env)))
     kept = np.linspace(0, len(frames) - 1, min(_FRAMES, len(frames)))
     return [frames[round(place)] for place in kept]
 

@@ -17,7 +17,43 @@ from qertify.rl.statements import ReturnCertificates
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PolicyResult(Result):
-    """Returns are undiscounted, and from new episodes unless the name says otherwise."""
+    """A trained policy, how well it plays, and what is certified about it.
+
+    Returns are undiscounted sums of rewards.
+
+    Attributes:
+        environment: its name.
+        algorithm: how the policy learnt.
+        greedy: whether it takes its best action, or samples one.
+        mean_return: on the test episodes, which are new.
+        standard_error: of that mean.
+        return_interval: Student's 95% interval for it: an estimate, and not a bound.
+        test_episodes: how many were played.
+        random_return: the mean return of uniformly random actions.
+        train_return: with ``train_episodes``, the policy's mean return on those seeds.
+        gap: ``train_return`` less ``mean_return``.
+        effective_dimension: of the Fisher matrix, on states that the policy met.
+        ranking_score: orders circuits by the gap to expect. It is not a bound.
+        kappa: how many steps count as one independent sample in that score.
+        train_episodes: how many different episodes the policy learnt from.
+        updates: how many batches it learnt from.
+        steps: in those batches. The episodes that chose the best policy are not counted.
+        stopped: why training ended.
+        analysis: the whole Fisher analysis.
+        seed: the one that was given.
+        policy: what to save and to act with.
+        returns: of each test episode.
+        curve: the mean return of each update's episodes, exploration included.
+        timing: how long training took. ``to_dict`` leaves it out, so that the seed fixes that.
+        replay: plays one more episode for the report.
+        normalisers: the environment's wrappers that were taken out, for training to do their work.
+        baseline: what the classical network earned, if one was trained.
+        certificate: the bound on the mean return of ``policy``. It needs a range of returns.
+        certificates: all that the test episodes certify, ``certificate`` included.
+        pac_bayes: the bound from the fixed training seeds. It covers its own ``.model``, which
+            draws new weights for each episode.
+        note: why there is no ``certificate``.
+    """
 
     environment: str
     algorithm: str
@@ -25,20 +61,14 @@ class PolicyResult(Result):
     mean_return: float
     standard_error: float
     return_interval: tuple[float, float]
-    """Student's 95% interval for the mean: an estimate, where the certificate is a bound."""
     test_episodes: int
     random_return: float
-    """The mean return of uniformly random actions, in their comparison or else a few episodes."""
     train_return: float | None
-    """On the fixed training seeds, replayed under the final policy."""
     gap: float | None
-    """``train_return`` less ``mean_return``."""
     effective_dimension: float
     ranking_score: float
     kappa: float
-    """How many pooled steps count as one independent sample in the ranking score."""
     train_episodes: int
-    """How many different episodes the policy learnt from."""
     updates: int
     steps: int
     stopped: str
@@ -46,26 +76,15 @@ class PolicyResult(Result):
     seed: int
     policy: Policy = field(metadata=HIDDEN)
     returns: FloatArray = field(metadata=HIDDEN)
-    """Of each test episode."""
     curve: FloatArray = field(metadata=HIDDEN)
-    """The mean return of each update's episodes, exploration included."""
     timing: Timing = field(metadata=HIDDEN)
-    """It is left out of ``to_dict``, which the seed fixes."""
     replay: Replay = field(metadata=HIDDEN)
     normalisers: tuple[str, ...] = ()
-    """The environment's wrappers that were taken out, for training to do their work."""
     baseline: Baseline | None = None
     certificate: Certificate | None = None
-    """On the mean return of ``policy``, from the test episodes. It needs a range of returns."""
     certificates: ReturnCertificates | None = None
-    """All that the test episodes certify, ``certificate`` included."""
     pac_bayes: Certificate | None = None
-    """From the fixed training seeds.
-
-    It covers its own ``.model``, which draws new weights for each episode.
-    """
     note: str | None = None
-    """Why there is no ``certificate``."""
 
     @property
     def interrupted(self) -> bool:

@@ -16,14 +16,15 @@ from qertify.rl.acting import Actor, random_actor
 from qertify.rl.actions import MASK_KEYS, Actions, BoxActions, DiscreteActions
 from qertify.rl.environment import Environment
 from qertify.rl.episodes import play_to_certify, practise
-from qertify.rl.policy import Policy
+from qertify.rl.policy import Policy, check_policy
 
 RANDOM, NETWORK = "random play", "the classical network"
 
 Opponent = str | Policy | Callable[..., Any]
 Against = Opponent | list[Opponent] | tuple[Opponent, ...] | Mapping[str, Opponent]
 
-_OWN_NOISE = 1 << 60
+OWN_NOISE = 1 << 60
+"""Added to a rival's seeds: action noise in common would change the chance of winning."""
 _NO_MEMORY = "A function that it is compared with keeps nothing from one call to the next."
 
 
@@ -34,8 +35,8 @@ class Rival(NamedTuple):
     assumption: str | None = None
 
     def returns(self, environment: Environment, seeds: IntArray) -> FloatArray:
-        """On the policy's seeds. Action noise in common would change the chance of winning."""
-        actor = self.actor(seeds + _OWN_NOISE)
+        """On the policy's seeds."""
+        actor = self.actor(seeds + OWN_NOISE)
         return rehearsed(self.engine, lambda: play_to_certify(environment, actor, seeds)).returns
 
 
@@ -61,7 +62,7 @@ def _name_of(opponent: Opponent) -> str:
 
 def _rival(name: str, opponent: Opponent, environment: Environment) -> Rival:
     if isinstance(opponent, Policy):
-        opponent.check_suits(environment)
+        check_policy(opponent, environment)
         return Rival(opponent.actor, opponent.model.engine)
     if isinstance(opponent, str) and opponent.lower() == "random":
         return Rival(lambda noise: random_actor(environment.actions, noise))

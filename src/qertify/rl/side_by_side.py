@@ -16,6 +16,7 @@ from qertify.rl.observations import Layout
 
 Env = gym.Env[Any, Any]
 MASK_METHOD = "action_masks"
+_NUMBERS = int | float | np.number | np.bool_ | np.ndarray
 
 
 class Step(NamedTuple):
@@ -30,6 +31,8 @@ class Step(NamedTuple):
 
 
 class SideBySide(Protocol):
+    reader: "Reader"
+
     def reset(self, seeds: Sequence[int]) -> tuple[NDArray[Any], BoolArray]:
         """Start an episode for each seed, and give their first observations and masks."""
 
@@ -43,12 +46,16 @@ class Reader:
     """Turns what environments return into arrays, and says what is wrong where it cannot.
 
     Attributes:
+        step_limit: an episode that has not ended after so many steps is taken to be endless.
         has_masks: whether any environment has given an action mask so far.
+        seconds: how long episodes have spent in ``reset`` and ``step``.
     """
 
-    def __init__(self, env: Env, name: str, layout: Layout, actions: Actions, masks: bool) -> None:
-        self.name, self.has_masks = name, False
-        self.layout, self.actions = layout, actions
+    def __init__(
+        self, env: Env, name: str, *, layout: Layout, actions: Actions, masks: bool, step_limit: int
+    ) -> None:
+        self.name, self.layout, self.actions, self.step_limit = name, layout, actions, step_limit
+        self.has_masks, self.seconds = False, 0.0
         self._reads_masks = masks and bool(actions.sizes)
         self.asks_for_masks = self._reads_masks and env.has_wrapper_attr(MASK_METHOD)
         dtype = np.dtype(env.observation_space.dtype)
@@ -59,20 +66,24 @@ class Reader:
         if rows is None:
             wrong = next((one for one in values if self.layout.rows([one]) is None), values[0])
             raise FaultyEnvironmentError(
-                f"{self.name} gave an observation of {wrong!r}. Make it return {self.layout}, as"
-                " its space says."
+                f"{self.name} gave an observation of {wrong!r:.200}. Make it return {self.layout},"
+                " as its space says."
             )
         return rows.astype(self._float_type or rows.dtype, copy=False)
 
-    def rewards(self, values: Sequence[Any]) -> FloatArray:
+    def one_each(self, values: Sequence[Any], what: str) -> NDArray[Any]:
+        """Rewards or flags, of which each may be an array with one element."""
         with suppress(ValueError):  # they differ in shape
             array = np.array(values)
-            if array.ndim == 1 and array.dtype.kind in "biuf":
-                return array.astype(np.float64, copy=False)
-        wrong = next((one for one in values if not isinstance(one, float | int)), values[0])
-        raise FaultyEnvironmentError(
-            f"{self.name} gave a reward of {wrong!r}. Make it return one number."
-        )
+            if array.size == len(values) and array.dtype.kind in "biuf":
+                return array.reshape(-1)
+        for value in values:
+            is_number = isinstance(value, _NUMBERS) and np.asarray(value).dtype.kind in "biuf"
+            if not is_number or np.size(value) != 1:
+                raise FaultyEnvironmentError(
+                    f"{self.name} gave {value!r:.80} as {what}. Make it return a single one."
+                )
+        return np.array([np.asarray(value, np.float64).item() for value in values])
 
     def mask_of(self, env: Env, observation: Any, info: Any) -> Any:
         """The environment's mask, from wherever it keeps it, or None."""
@@ -109,7 +120,7 @@ class VectorForm:
     """An environment's own vector form. Episodes that have ended go on, unread."""
 
     def __init__(self, make: Callable[[int], VectorEnv[Any, Any, Any]], reader: Reader) -> None:
-        self._make, self._reader = make, reader
+        self._make, self.reader = make, reader
         self._vectors: dict[int, VectorEnv[Any, Any, Any]] = {}
 
     def reset(self, seeds: Sequence[int]) -> tuple[NDArray[Any], BoolArray]:
@@ -120,7 +131,7 @@ class VectorForm:
             seed: Any = seeds if vector.metadata.get("seed_per_episode") else seeds[0]
             observations, info = vector.reset(seed=seed)
         except Exception as error:
-            raise raised(self._reader.name, "reset", error) from error
+            raise raised(self.reader.name, "reset", error) from error
         self._actions = np.zeros(0)
         everyone = np.arange(len(seeds))
         return np.array(observations), self._allowed(info, everyone, ended=everyone < 0)
@@ -132,7 +143,7 @@ class VectorForm:
         try:
             *parts, info = self._vector.step(self._actions.copy())
         except Exception as error:
-            raise raised(self._reader.name, "step", error) from error
+            raise raised(self.reader.name, "step", error) from error
         observations, rewards, terminated, truncated = (
             np.asarray(part).take(running, axis=0) for part in parts
         )
@@ -145,14 +156,14 @@ class VectorForm:
 
     def _allowed(self, info: Any, running: IntArray, ended: BoolArray) -> BoolArray:
         masks = mask_in(info) if info else None
-        return self._reader.allowed([] if masks is None else [masks[i] for i in running], ended)
+        return self.reader.allowed([] if masks is None else [masks[i] for i in running], ended)
 
 
 class Copies:
     """Single environments, made by ``make(seed)``. With ``fresh``, each plays only one episode."""
 
     def __init__(self, make: Callable[[int], Env], reader: Reader, fresh: bool = False) -> None:
-        self._make, self._reader, self._fresh = make, reader, fresh
+        self._make, self.reader, self._fresh = make, reader, fresh
         self._copies: list[Env] = []
 
     def reset(self, seeds: Sequence[int]) -> tuple[NDArray[Any], BoolArray]:
@@ -163,7 +174,7 @@ class Copies:
             envs = self._copies[: len(seeds)]
             starts = [env.reset(seed=seed) for env, seed in zip(envs, seeds, strict=True)]
         except Exception as error:
-            raise raised(self._reader.name, "reset", error) from error
+            raise raised(self.reader.name, "reset", error) from error
         observations, infos = self._columns(starts, "reset", "observation, info")
         return self._seen(envs, observations, infos, ended=np.zeros(len(seeds), dtype=np.bool_))
 
@@ -172,13 +183,33 @@ class Copies:
         try:
             outcomes = [env.step(action) for env, action in zip(envs, actions, strict=True)]
         except Exception as error:
-            raise raised(self._reader.name, "step", error) from error
+            raise raised(self.reader.name, "step", error) from error
         observations, rewards, *ends, infos = self._columns(
             outcomes, "step", "observation, reward, terminated, truncated, info"
         )
-        terminated, truncated = (np.array(flags, dtype=np.bool_).reshape(-1) for flags in ends)
+        terminated, truncated = (
+            self.reader.one_each(flags, "terminated or truncated").astype(np.bool_)
+            for flags in ends
+        )
         seen = self._seen(envs, observations, infos, ended=terminated | truncated)
-        return Step(*seen, self._reader.rewards(rewards), terminated, truncated)
+        earned = self.reader.one_each(rewards, "a reward").astype(np.float64)
+        return Step(*seen, earned, terminated, truncated)
+
+    def earned(self, seed: int, actions: NDArray[Any]) -> float:
+        """The return of one episode whose actions are known, so that nothing else need be read."""
+        self.reset([seed])
+        env, rewards = self._copies[0], []
+        try:
+            for action in actions:
+                observation, reward, terminated, truncated, info = env.step(action)
+                self.reader.mask_of(env, observation, info)  # the next step may rely on the call
+                rewards.append(reward)
+                if terminated or truncated:
+                    break
+        except Exception as error:
+            raise raised(self.reader.name, "step", error) from error
+        # In order, to round as a running total does.
+        return float(self.reader.one_each(rewards, "a reward").cumsum(dtype=np.float64)[-1])
 
     def close(self) -> None:
         while self._copies:
@@ -187,7 +218,7 @@ class Copies:
     def _seen(
         self, envs: list[Env], observations: Sequence[Any], infos: Sequence[Any], ended: BoolArray
     ) -> tuple[NDArray[Any], BoolArray]:
-        reader = self._reader
+        reader = self.reader
         try:
             masks = list(map(reader.mask_of, envs, observations, infos))
         except Exception as error:
@@ -199,6 +230,6 @@ class Copies:
         for outcome in outcomes:
             if not isinstance(outcome, tuple) or len(outcome) != count:
                 raise FaultyEnvironmentError(
-                    f"{self._reader.name}.{method} returned {outcome!r}. Return ({parts})."
+                    f"{self.reader.name}.{method} returned {outcome!r:.200}. Return ({parts})."
                 )
         return list(zip(*outcomes, strict=True))

@@ -45,16 +45,24 @@ def _is_finite(value: object) -> bool:
 
 @dataclass(frozen=True)
 class Chance:
-    """A new episode earns ``threshold`` or more with a chance of at least ``bound``."""
+    """A new episode earns ``threshold`` or more with a chance of at least ``bound``.
+
+    Attributes:
+        threshold: the return to reach.
+        source: of the threshold: "given", "reward_threshold", "order statistic" or "above the
+            lowest".
+        bound: the certified chance.
+        measured: the share of the certifying episodes that reached it.
+        statement: the certificate as a sentence.
+        level: the returns that count, in words.
+    """
 
     threshold: float
     source: str
-    """Of the threshold: "given", "reward_threshold", "order statistic" or "above the lowest"."""
     bound: float
     measured: float
     statement: str
     level: str = field(metadata=HIDDEN)
-    """The returns that count, in words."""
 
     @classmethod
     def of(
@@ -92,7 +100,15 @@ class Chance:
 
 @dataclass(frozen=True)
 class CVaR:
-    """The worst ``tail`` of new episodes earn at least ``bound`` on average."""
+    """The worst ``tail`` of new episodes earn at least ``bound`` on average.
+
+    Attributes:
+        tail: a share of the episodes.
+        bound: their certified mean return.
+        measured: that mean among the certifying episodes.
+        vacuous: whether the bound is the lowest possible return.
+        statement: the certificate as a sentence.
+    """
 
     tail: float
     bound: float
@@ -116,12 +132,21 @@ class CVaR:
 class Comparison:
     """The policy and a rival on the same seeds: ``measure`` lies between ``low`` and ``high``.
 
-    Where returns have a known range, it is the policy's mean return less the rival's. Otherwise it
-    is the policy's chance of earning more, in an episode that is no tie.
+    Attributes:
+        verdict: "beats", "trails" or "undecided".
+        measure: "mean difference", the policy's mean return less the rival's, where returns have a
+            known range. Otherwise "chance of winning", in an episode that is no tie.
+        low: the measure's lower bound.
+        high: its upper bound.
+        wins: the episodes in which the policy earned more.
+        ties: those in which it earned the same.
+        losses: those in which it earned less.
+        rival_return: the rival's mean return.
+        statement: the certificate as a sentence.
+        rival_returns: of each of the rival's episodes.
     """
 
     verdict: str
-    """One of "beats", "trails" and "undecided"."""
     measure: str
     low: float
     high: float
@@ -172,16 +197,29 @@ def _least_lead(ours: FloatArray, theirs: FloatArray, ends: ReturnRange, delta: 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReturnCertificates(Result):
-    """Statements about one policy. Each fails with probability ``delta`` at most.
+    """Statements about one policy's returns, each of which holds with probability 1 - ``delta``.
 
-    That any of them fails has probability ``joint_delta`` at most. ``mean`` and ``cvar`` need a
-    range of returns, and are None without one.
+    Attributes:
+        environment: its name.
+        episodes: how many the statements rest on.
+        mean_return: of those episodes: an estimate.
+        delta: the most probability with which any one statement fails.
+        mean: the bound on the mean return, or None without a range of returns.
+        chance: the bound on the chance of reaching a threshold.
+        cvar: the bound on the mean of the worst episodes, or None without a range of returns.
+        comparisons: with each rival, by name.
+        covers: the policy, the environment and the engine that the statements are about.
+        assumptions: what they take for granted.
+        notes: why a statement is missing.
+        seed: the one that was given.
+        returns: of each episode.
+        replay: plays one more episode for the report.
+        joint_delta: the most probability that any of the statements fails.
     """
 
     environment: str
     episodes: int
     mean_return: float
-    """Of the certifying episodes: an estimate."""
     delta: float
     mean: Certificate | None
     chance: Chance
@@ -223,8 +261,9 @@ class ReturnCertificates(Result):
         count, each = len(self.rows()), confidence(self.delta)
         if count == 1:
             return f"The statement holds with {each} confidence."
+        every = "both" if count == 2 else f"all {count}"
         return (
-            f"Each statement holds with {each} confidence, and all {count} together with"
+            f"Each statement holds with {each} confidence, and {every} together with"
             f" {confidence(self.joint_delta)}. For {each} together, divide delta by {count}."
         )
 

@@ -22,7 +22,7 @@ from qertify.rl.environment import Environment, Source, as_environment
 from qertify.rl.episodes import Transitions, play, practise
 from qertify.rl.learning import centred, scout
 from qertify.rl.noise import draw_seeds
-from qertify.rl.policy import Observer, Policy, default_circuit
+from qertify.rl.policy import Observer, Policy, check_policy, default_circuit
 from qertify.training import Schedule, fit
 
 METHODS = ("monte-carlo", "fitted-q")
@@ -31,24 +31,49 @@ _MOST_ROWS = 512  # in one optimiser step, or in the Fisher matrix
 _NEGLIGIBLE_TAIL = 0.05
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ValueFunction(Observer):
-    """The value of a state is ``centre + unit * output``."""
+    """A trained circuit that predicts a state's value, as ``centre + unit * output``.
+
+    Attributes:
+        model: the circuit, with its trained weights, its head and its engine.
+        encoder: turns raw observations into the circuit's inputs.
+        centre: the mean of the returns that it was fitted to.
+        unit: their standard deviation.
+    """
 
     centre: float
     unit: float
 
     def predict(self, observations: Any) -> FloatArray:
-        """The value of one observation or of each of a batch, as (batch,)."""
+        """Predict the discounted return.
+
+        Args:
+            observations: one raw observation, or a batch.
+
+        Returns:
+            The value of each, as (batch,).
+        """
         return self.of_rows(self.layout.read(observations)[0])
 
     def of_rows(self, rows: FloatArray) -> FloatArray:
         return self.centre + self.unit * self.model.outputs(self.encoder(rows))[:, 0]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ValueResult(Result):
-    """R^2 is against Monte Carlo returns. It is NaN where these are all the same."""
+    """A fitted value function, and how well it explains Monte Carlo returns.
+
+    Attributes:
+        environment: its name.
+        method: how it was fitted.
+        train_r2: R² on the episodes that it was fitted to. NaN if all their returns are the same.
+        test_r2: R² on new episodes.
+        gap: ``train_r2`` less ``test_r2``.
+        effective_dimension: of the Fisher matrix, on new states.
+        analysis: the whole Fisher analysis.
+        value_function: what to save and to predict with.
+    """
 
     environment: str
     method: str
@@ -93,15 +118,18 @@ def fit_value(
     """Fit a circuit to the discounted return from a state, and test it on new episodes.
 
     Args:
-        env, circuit: as for ``train_policy``.
+        env: as for ``train_policy``.
+        circuit: as for ``train_policy``.
         policy: the one to evaluate. Default: uniformly random actions.
         method: ``"monte-carlo"`` regresses on the states' returns. ``"fitted-q"`` regresses every
             visited state on reward + discount * its own value of the next, over and over.
         every_state: use all states but those so near the time limit that it would cut their return
             short. By default only each episode's first.
-        train_episodes, test_episodes: how many to fit to, and to test on.
+        train_episodes: how many to fit to.
+        test_episodes: how many to test on.
         discount: what a reward is worth one step later.
-        steps, learning_rate: Adam's, over the whole fit.
+        steps: how many Adam takes in the whole fit.
+        learning_rate: Adam's step size.
         noise: as for ``noisy``. The circuit is fitted and tested under it.
         shots: the fitted circuit measures each state with so many shots, in both R^2 too.
         seed: fixes the starting weights and the episodes.
@@ -122,6 +150,8 @@ def fit_value(
     scouting, training, testing, rng = seeded(seed, stream=2).spawn(4)
     engine = with_shots("auto", shots, seed)
     with closing(as_environment(env)) as environment:
+        if policy is not None:
+            check_policy(policy, environment)
         circuit = default_circuit(environment) if circuit is None else circuit
         encoder = environment.encoder_for(circuit)
         circuit, noise_name = with_noise(circuit, noise)
@@ -134,7 +164,7 @@ def fit_value(
             policy and policy.model.engine,
             lambda: [_experience(environment, policy, part) for part in seeds],
         )
-    limit = min(_time_limit(batch, environment.step_limit) for batch in (train, test))
+    limit = min(_time_limit(batch, environment.reader.step_limit) for batch in (train, test))
     scored = [_scored_states(batch, discount, every_state, limit) for batch in (train, test)]
     (states, returns), (new_states, _) = scored
     model = CircuitModel.start(circuit, Head.for_value(len(circuit.readouts)), rng)
@@ -143,10 +173,7 @@ def fit_value(
     if method == "monte-carlo":
         value = _regressed(value, states, returns, schedule, rng)
     else:
-        share = replace(schedule, steps=-(-steps // _ITERATIONS))
-        for _ in range(_ITERATIONS):
-            to_come = discount * ~train.terminated * value.of_rows(train.next_observations)
-            value = _regressed(value, train.observations, train.rewards + to_come, share, rng)
+        value = _bootstrapped(value, train, discount, schedule, rng)
     value = replace(value, model=replace(value.model, engine=engine, noise_name=noise_name))
     train_r2, test_r2 = (_r_squared(value.of_rows(states), returns) for states, returns in scored)
     inputs = encoder(rng.permutation(new_states)[:_MOST_ROWS])
@@ -164,8 +191,6 @@ def fit_value(
 
 
 def _experience(environment: Environment, policy: Policy | None, seeds: IntArray) -> Transitions:
-    if policy is not None:
-        policy.check_suits(environment)
     actor = random_actor(environment.actions, seeds) if policy is None else policy.actor(seeds)
     playing = practise if environment.habits.dependence else play
     return playing(environment, actor, seeds, record=len(seeds)).transitions
@@ -198,6 +223,20 @@ def _regressed(
     standardised = (targets - value.centre) / value.unit
     found = fit(value.model, value.encoder(states), standardised, "squared", schedule, rng)
     return replace(value, model=found.model)
+
+
+def _bootstrapped(
+    value: ValueFunction,
+    batch: Transitions,
+    discount: float,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> ValueFunction:
+    share = replace(schedule, steps=-(-schedule.steps // _ITERATIONS))
+    for _ in range(_ITERATIONS):
+        to_come = discount * ~batch.terminated * value.of_rows(batch.next_observations)
+        value = _regressed(value, batch.observations, batch.rewards + to_come, share, rng)
+    return value
 
 
 def _r_squared(predictions: FloatArray, returns: FloatArray) -> float:

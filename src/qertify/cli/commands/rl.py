@@ -20,7 +20,10 @@ SavedPolicy = Annotated[
 ]
 Threshold = Annotated[
     float | None,
-    typer.Option(help="Certify the chance of this return. Default: the environment's own, if any."),
+    typer.Option(
+        help="Certify the chance of earning this return or more. Default: the environment's"
+        " reward threshold, or else a return that all but the worst --tail of episodes reach."
+    ),
 ]
 Tail = Annotated[
     float, typer.Option(help="Certify the mean return of this share of the worst episodes (CVaR).")
@@ -29,7 +32,8 @@ Against = Annotated[
     list[str] | None,
     typer.Option(
         metavar="RIVAL",
-        help="Also compare with a saved policy, or with module:function. May be repeated.",
+        help="Also compare with a saved policy, or with a function from an observation to an"
+        " action, as file.py:name or module:name. May be repeated.",
     ),
 ]
 
@@ -85,7 +89,7 @@ def command(
         if output is not None:
             call = "act(observation, mask=mask)" if policy.obeys_masks else "act(observation)"
             use = f"qertify.load({str(output)!r}).{call}"
-            print(f"Saved the best policy so far. To use it: {use}", file=sys.stderr)
+            print(f"Saved the policy. To use it: {use}", file=sys.stderr)
 
     result = train_policy(
         environment,
@@ -132,7 +136,7 @@ def _rivals(names: list[str], running: circuit_options.Running, seed: int) -> di
     for number, name in enumerate(names, 1):
         if name.lower() == "random":
             rivals[RANDOM] = name
-        elif re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists():
+        elif re.fullmatch(r"(.+\.py|[\w.]+):[\w.]+", name) and not Path(name).exists():
             rivals[name] = _function(name)
         else:
             own = circuit_options.Running(budget=running.budget)
@@ -141,8 +145,10 @@ def _rivals(names: list[str], running: circuit_options.Running, seed: int) -> di
 
 
 def _function(name: str) -> Any:
+    from qertify.rl.importing import importable
+
     sys.path.append("")
     try:
-        return pkgutil.resolve_name(name)
+        return pkgutil.resolve_name(importable(name))
     except Exception as error:
         raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
