@@ -239,3 +239,13 @@ def test_the_largest_independent_set_is_the_complements_largest_clique(size, den
         nx.max_weight_clique(nx.complement(graph), weight=None)[1],
         True,
     )
+
+
+def test_the_baselines_can_be_left_out(cli, tmp_path, monkeypatch):
+    (path := tmp_path / "square.csv").write_text("x,y\n0,0\n1,1\n0,1\n1,0\n")
+    for method in ("baselines", "optimum", "simple_rule"):
+        monkeypatch.setattr(type(find_problem("tsp")), method, None)
+    outputs = "--json", "--report", tmp_path / "tour.html"
+    found = json.loads(cli("solve", "tsp", path, "--no-baselines", *outputs).out)
+    assert (found["objective"], found["baselines"], found["optimum"]) == (4, {}, None)
+    assert "reaches 4" in str(qt.solve("tsp", path, baselines=False))

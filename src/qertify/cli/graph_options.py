@@ -29,13 +29,14 @@ Problem = Annotated[
         callback=_importable,
     ),
 ]
-OwnProblem = Annotated[str | None, _code_option("module:object, for a policy of your own problem.")]
-OwnCircuit = Annotated[
-    str | None, _code_option("module:object, for a policy that runs on your own circuit.")
-]
+OwnProblem = Annotated[str | None, _code_option("Your own problem again, as module:object.")]
+OwnCircuit = Annotated[str | None, _code_option("Your own circuit again, as module:object.")]
 Circuit = Annotated[
     str | None,
-    _code_option("learnt, pooled or module:object; for tsp also equivariant, skolik or su2."),
+    _code_option(
+        "The circuit: learnt (the default), pooled or module:object; for tsp also equivariant,"
+        " skolik or su2."
+    ),
 ]
 TuneLayers = Annotated[
     str | None, typer.Option(help="Fine-tune only these layers, counting from 1: 2,3.")

@@ -50,6 +50,10 @@ class Plan(NamedTuple):
     is_local: bool
     """Whether it rebuilds by the walker's own kernel, and not by whole rollouts."""
 
+    def run(self, problem: Rules[Any], walker: Walker, instance: Any, seed: int) -> Decoded:
+        options = {"instance": instance, "seed": seed, "is_local": self.is_local}
+        return decode(problem, walker, self.method, self.budget, **options)
+
 
 def plan_search(walker: Walker, size: int, method: str | None, effort: float = 1.0) -> Plan:
     """By default, rebuilding where that is local, and else beam search."""

@@ -136,10 +136,6 @@ class CircuitPolicy(ABC, Generic[InstanceT_contra]):
     def walker(self, instance: InstanceT_contra) -> Walker:
         """Prepare for rollouts on one instance."""
 
-    def rebuilding_walker(self, instance: InstanceT_contra) -> Walker:
-        """The walker for rebuilding, which may cut corners in setting up a very large instance."""
-        return self.walker(instance)
-
     @abstractmethod
     def scorer(self, instance: InstanceT_contra) -> Scorer:
         """Prepare to score the moves that compete. The policy takes the highest."""

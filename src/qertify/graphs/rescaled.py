@@ -79,9 +79,6 @@ class RescaledPolicy(CircuitPolicy[Any], Result):
     def walker(self, instance: Any) -> Walker:
         return self._on(instance).walker(instance)
 
-    def rebuilding_walker(self, instance: Any) -> Walker:
-        return self._on(instance).rebuilding_walker(instance)
-
     def objectives(self, instance: Any, parameter_sets: FloatArray, starts: int = 1) -> FloatArray:
         weights = self._weights(self.problem.size_of(instance), parameter_sets)
         return self.base.objectives(instance, weights, starts)

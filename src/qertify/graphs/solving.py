@@ -15,10 +15,10 @@ from qertify.base.records import HIDDEN, Result, plain
 from qertify.base.text import first_few, text_table
 from qertify.errors import InputError
 from qertify.graphs.catalogue import find_problem
-from qertify.graphs.decoding import Decoded, Plan, decode, plan_search
+from qertify.graphs.decoding import Plan, plan_search
 from qertify.graphs.measured import measured
 from qertify.graphs.measuring import Measuring
-from qertify.graphs.policy import CircuitPolicy, Policy, Walker
+from qertify.graphs.policy import CircuitPolicy, Policy
 from qertify.graphs.problem import MethodResult, OptimumBound, Problem, plain_solution
 from qertify.graphs.settings import Search
 from qertify.graphs.solver import Solver, default_solver, measuring_for, policy_for, threads_for
@@ -28,13 +28,19 @@ _SHOWN_LABELS = 30
 
 @dataclass(frozen=True, eq=False)
 class Answer(Result):
-    """A solution that has been checked, and measured on the input itself."""
+    """A solution that has been checked, and measured on the input itself.
+
+    Attributes:
+        solution: in the input's own labels, such as a tour's order, a set of vertices, or a dict
+            from each row to its column.
+        objective: its length, weight or cost.
+        nodes: the same solution as ``Problem.objective`` takes it. For a built-in problem, that is
+            an array of positions from 0.
+    """
 
     solution: Any
-    """In the input's own labels: a tour's order, or a set of vertices (for a cut, one side)."""
     objective: float
     nodes: Any = field(metadata=HIDDEN)
-    """The same solution as ``Problem.objective`` takes it: for ours, positions from 0."""
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "solution": plain_solution(self.solution)}
@@ -42,7 +48,27 @@ class Answer(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Answer):
-    """What the circuit found. ``baselines`` and ``optimum`` are worked out when first needed."""
+    """What ``solve`` found. The baselines and the optimum are worked out when first needed.
+
+    Attributes:
+        solution: in the input's own labels, such as a tour's order, a set of vertices, or a dict
+            from each row to its column.
+        objective: its length, weight or cost, measured on the input itself.
+        nodes: the same solution in positions from 0, or for your own problem its last state.
+        instance: the instance, as it was read.
+        name: the instance's name.
+        size: its number of nodes.
+        read: one line on what was read, and what was skipped.
+        notes: what reading the input had to decide, such as how to count a repeated edge.
+        circuit: the name of the policy's circuit.
+        decoding: the search that was used.
+        budget: the most rollouts, or rebuilds of a part, that the search was allowed.
+        rollouts: how many it made.
+        polished: the ``solution`` and ``objective`` after classical local search, or ``None``.
+        seed: the seed of the search and the shots.
+        noise: the noise that the circuits ran under, or ``None``.
+        shots: the shots for each move, or ``None`` for exact expectations.
+    """
 
     problem: Problem[Any] = field(metadata=HIDDEN)
     instance: Any = field(metadata=HIDDEN)
@@ -50,17 +76,14 @@ class Solution(Answer):
     name: str
     size: int
     read: str
-    """One line on what was read, and what was skipped."""
     notes: tuple[str, ...]
-    """What reading the input had to decide, such as how to count a repeated edge."""
     circuit: str
     decoding: str
     budget: int
-    """The most rollouts that decoding was allowed, or rebuilds if it was local."""
     rollouts: int
     plan: Plan = field(metadata=HIDDEN)
+    is_compared: bool = field(metadata=HIDDEN)
     polished: Answer | None
-    """The circuit's solution after classical local search, if that was asked for."""
     seed: int
     noise: str | None = None
     shots: int | None = None
@@ -68,12 +91,16 @@ class Solution(Answer):
     @cached_property
     def baselines(self) -> tuple[MethodResult, ...]:
         """The simple rule, all that is ``without_circuit``, and the other classical methods."""
+        if not self.is_compared:
+            return ()
         simple, *others = self._classical
         return simple, *(row for row in self.without_circuit if row is not simple), *others
 
     @cached_property
     def without_circuit(self) -> tuple[MethodResult, ...]:
         """What the circuit's classical inputs reach alone, under the same search and budget."""
+        if not self.is_compared:
+            return ()
         simple = self._classical[0]
         rules = self.problem.feature_rules(self.policy)
         rows = [self._searched(name, rule) for name, rule in rules.items()]
@@ -88,7 +115,7 @@ class Solution(Answer):
     def _searched(self, name: str, rule: Policy[Any]) -> MethodResult:
         problem, instance = self.problem, self.instance
         with threads_for(self.policy):
-            run = _run(self.plan, problem, rule.walker(instance), instance, self.seed)
+            run = self.plan.run(problem, rule.walker(instance), instance, self.seed)
         objective = problem.checked_objective(instance, problem.solution_of(instance, run.moves))
         return MethodResult(f"{name}, same decoding", objective, "no circuit")
 
@@ -121,6 +148,7 @@ class Solution(Answer):
 
     @property
     def verdict(self) -> str:
+        """What was reached, and how."""
         how = {
             "greedy": "from one start",
             "starts": f"as the best of {self.rollouts:,} starts",
@@ -131,8 +159,9 @@ class Solution(Answer):
             how = f"by building parts again {self.rollouts:,} times, with annealing"
         if not (measuring := Measuring(self.noise, self.shots)).is_ideal:
             how += f", {measuring}"
+        size = "" if self.problem.is_own else f" ({self.size:,} nodes)"
         return (
-            f"{self.problem.name} on {self.name} ({self.size:,} nodes): the"
+            f"{self.problem.name} on {self.name}{size}: the"
             f" {self.circuit} circuit reaches {self.objective:.10g} {how}."
             f" {'Higher' if self.problem.maximise else 'Lower'} is better."
         )
@@ -143,7 +172,7 @@ class Solution(Answer):
         if self.polished is not None:
             name = "circuit, then local search"
             rows.append(MethodResult(name, self.polished.objective, "classical polishing"))
-        return [*rows, *self.baselines, self._optimum_row()]
+        return [*rows, *self.baselines, self._optimum_row()] if self.is_compared else rows
 
     def _optimum_row(self) -> MethodResult:
         if not self.problem.has_optimum:
@@ -166,6 +195,7 @@ class Solution(Answer):
         return rows
 
     def listing(self, most: int = _SHOWN_LABELS) -> str:
+        """The solution as text, cut off after ``most`` labels."""
         shown = plain_solution(self.solution) if self.problem.is_own else self.solution
         if isinstance(shown, list):
             return first_few(shown, most) or "the empty set"
@@ -174,7 +204,11 @@ class Solution(Answer):
         return json.dumps(shown)
 
     def write(self, path: PathLike) -> None:
-        """Save the solution under the input's labels: the polished one, if there is one."""
+        """Save the solution under the input's labels: the polished one, if there is one.
+
+        Args:
+            path: the file. A tour is written as CSV if it ends in ``.csv``, and else for TSPLIB.
+        """
         self.problem.write(self.instance, (self.polished or self).nodes, Path(path))
 
     def to_dict(self) -> dict[str, Any]:
@@ -185,7 +219,7 @@ class Solution(Answer):
             "skipped": {row.name: row.note for row in self.baselines if row.objective is None},
             "without_circuit": {row.name: plain(row.objective) for row in self.without_circuit},
             "caveats": list(self.caveats),
-            "optimum": plain(self.optimum),
+            "optimum": plain(self.optimum) if self.is_compared else None,
         }
 
     def __str__(self) -> str:
@@ -239,11 +273,14 @@ def solve(
         shots: for each move. Default: the model's own. 0 is exact expectations.
         seed: for shots and for rebuilding. Default: 0, but with shots a fresh one, which the result
             holds. A certificate assumes that no two instances share their shots' seed.
-        **settings: ``decoding``, which is ``"greedy"`` (one start), ``"starts"`` (the best of
-            many), ``"beam"`` or ``"rebuild"`` (the circuit builds parts again: the default for
-            our learnt circuits without noise or shots, as beam search is for all others);
-            ``effort``, which multiplies the budget; ``polish``, to also run classical local
-            search, whose result is in ``polished``.
+        **settings: how hard to search.
+
+            - ``decoding``: ``"greedy"`` (one start), ``"starts"`` (the best of many), ``"beam"`` or
+              ``"rebuild"`` (the circuit builds parts again). The default is ``"rebuild"`` for the
+              built-in learnt circuits without noise or shots, and otherwise ``"beam"``.
+            - ``effort``: multiplies the search's budget. Default: 1.
+            - ``polish``: also run classical local search, whose result is in ``polished``.
+            - ``baselines``: ``False`` leaves out the classical methods, and the wait for them.
 
     Returns:
         A ``Solution``, with ``solution``, ``objective``, ``baselines``, ``without_circuit`` and
@@ -265,24 +302,34 @@ def solve(
         )
     policy = policy_for(task, default_solver(task) if model is None else model, circuit)
     options = given(format=format, header=header, columns=columns, sheet=sheet, decimal=decimal)
-    instance = task.load(source, **options, **given(instance=instance))
+    loaded = task.load(source, **options, **given(instance=instance))
+    description = _description(task, loaded, source)
+    return _solved(task, loaded, policy, description, search=search, measuring=measuring, seed=seed)
+
+
+def _solved(
+    task: Problem[Any],
+    instance: Any,
+    policy: CircuitPolicy[Any],
+    description: dict[str, Any],
+    *,
+    search: Search,
+    measuring: Measuring,
+    seed: int,
+) -> Solution:
     size = task.size_of(instance)
     with threads_for(policy):
-        if measuring.is_ideal and search.decoding in (None, "rebuild"):
-            walker = policy.rebuilding_walker(instance)
-        else:
-            walker = measured(task, policy, measuring, seed).walker(instance)
+        walker = measured(task, policy, measuring, seed).walker(instance)
         plan = plan_search(walker, size, search.decoding, search.effort)
-        run = _run(plan, task, walker, instance, seed)
+        run = plan.run(task, walker, instance, seed)
     found = _answer(task, instance, task.solution_of(instance, run.moves))
     polished = None
     if search.polish:  # on a solution of its own, which it may change in place
-        polished = _answer(
-            task, instance, task.polish(instance, task.solution_of(instance, run.moves))
-        )
+        rough = task.solution_of(instance, run.moves)
+        polished = _answer(task, instance, task.polish(instance, rough))
     return Solution(
         **vars(found),
-        **_description(task, instance, source),
+        **description,
         problem=task,
         instance=instance,
         policy=policy,
@@ -291,23 +338,12 @@ def solve(
         decoding=plan.method,
         budget=plan.budget,
         plan=plan,
+        is_compared=search.baselines,
         rollouts=run.rollouts,
         polished=polished,
         seed=seed,
         noise=measuring.noise,
         shots=measuring.shots,
-    )
-
-
-def _run(plan: Plan, problem: Problem[Any], walker: Walker, instance: Any, seed: int) -> Decoded:
-    return decode(
-        problem,
-        walker,
-        plan.method,
-        plan.budget,
-        instance=instance,
-        seed=seed,
-        is_local=plan.is_local,
     )
 
 
@@ -320,8 +356,16 @@ def _description(problem: Problem[Any], instance: Any, source: Any) -> dict[str,
     """The instance's name, the line on what was read, and the notes."""
     if not problem.is_own:
         return {"name": instance.name, "read": instance.summary, "notes": instance.notes}
-    is_file = isinstance(source, str | os.PathLike)
-    read = f"Read {source} as an instance." if is_file else "Took the instance as it was given."
-    if is_file and hasattr(instance, "is_directed"):
-        read = instance.graph.get("read", read)
-    return {"name": Path(source).stem if is_file else "your instance", "read": read, "notes": ()}
+    if not isinstance(source, str | os.PathLike):
+        return {"name": "your instance", "read": "Took the instance as it was given.", "notes": ()}
+    read, notes = f"Read {source} as an instance.", []
+    if hasattr(instance, "is_directed") and "read" in instance.graph:
+        read = instance.graph["read"]
+        renamed = [pair for pair in instance.nodes(data="label") if pair[0] != pair[1]]
+        if renamed and type(problem).labelled is Problem.labelled:
+            notes.append(
+                "The vertices were numbered from 0, so the solution does not use the file's names:"
+                f" {first_few(renamed, 3, lambda pair: f'{pair[0]} is {pair[1]!r}')}. To show"
+                " those, write labelled(graph, solution) with graph.nodes[v]['label']."
+            )
+    return {"name": Path(source).stem, "read": read, "notes": tuple(notes)}

@@ -29,13 +29,16 @@ def command(
         int | None, Option(help="Which to take from a file of several, counting from 1.")
     ] = None,
     layout: table_options.Layout,
-    greedy: Annotated[bool, Option("--greedy", help="One start and no search.")] = False,
+    greedy: Annotated[
+        bool, Option("--greedy", help="Run the policy once, with no search.")
+    ] = False,
     noise: graph_options.Noise = None,
     shots: graph_options.Shots = None,
     output: Output = None,
     report: ReportPath = None,
     seed: Annotated[
-        int | None, Option(help="By default 0, but with shots a fresh one, which --json gives.")
+        int | None,
+        Option(help="Seeds the search and the shots. By default 0, but with shots a fresh one."),
     ] = None,
     as_json: Json = False,
     **settings: Any,

@@ -19,7 +19,7 @@ def command(
     model: Annotated[
         Path, Argument(help="A policy from qertify train, or a problem's name for the shipped one.")
     ],
-    sizes: Annotated[str, Option(help="The sizes to run it at.")] = _SIZES,
+    sizes: Annotated[str, Option(help="The sizes to run the policy at.")] = _SIZES,
     problem: graph_options.OwnProblem = None,
     circuit: graph_options.OwnCircuit = None,
     family: Annotated[

@@ -135,22 +135,17 @@ class EquivariantPolicy(QPolicy):
             _zz(reach[v], int(moves[-1]), int(v)) for v in np.flatnonzero(states.unvisited[0])
         ]
         pair_angles = couplings[0][np.triu_indices(instance.size, 1)]
-        return _layers(
-            CircuitBuilder(instance.size), self.depth, pair_angles.tolist(), mixers[0].tolist()
-        ).build(readouts)
+        builder = CircuitBuilder(instance.size)
+        _add_layers(builder, self.depth, pair_angles.tolist(), mixers[0].tolist())
+        return builder.build(readouts)
 
     def walker(self, instance: Cities, engine: "str | Engine" = "auto") -> Walker:
         if not self._has_closed_form(engine):
             return super().walker(instance, engine)
         if instance.size <= _MAX_DIRECT_CITIES:
-            (coupling, mixer), (gamma, beta) = (
-                SCALINGS[self.scaling](instance.size),
-                self.parameters.tolist(),
-            )
-            table = np.empty((instance.size, instance.size))
-            if ising.fill_weighted_correlations(
-                instance.matrix(), instance.unit, gamma * coupling, beta * mixer, table
-            ):
+            strength, mixer = self._angles(instance.size)
+            lengths, table = instance.matrix(), np.empty((instance.size, instance.size))
+            if ising.fill_weighted_correlations(lengths, instance.unit, strength, mixer, table):
                 return TableWalker(instance, table)
         return fixed_score_walker(instance, self._ranks(instance), pair_work=30.0)
 
@@ -179,7 +174,7 @@ class EquivariantPolicy(QPolicy):
         that all share, and that could underflow.
         """
         size, unit = cities.size, cities.unit
-        strength, mixer = self.parameters * SCALINGS[self.scaling](size)
+        strength, mixer = self._angles(size)
         if fading.decay:
             upper = np.triu_indices(size, 1)
             angles = strength * np.arctan(cities.matrix()[upper] / unit)
@@ -207,7 +202,7 @@ class EquivariantPolicy(QPolicy):
 
     def pair_correlations(self, cities: Cities, fading: Fading) -> tuple[FloatArray, FloatArray]:
         """<Z_u Z_v> for every pair: with u as the current city, and with both unvisited."""
-        strength, mixer = self.parameters * SCALINGS[self.scaling](cities.size)
+        strength, mixer = self._angles(cities.size)
         anchored = np.array(list(map(self.noisy_correlations(cities, fading), range(cities.size))))
         angles = strength * np.arctan(cities.matrix() / cities.unit)
         return anchored, pair_means(angles, mixer, anchored, fading)
@@ -245,6 +240,11 @@ class EquivariantPolicy(QPolicy):
     def _has_closed_form(self, engine: "str | Engine") -> bool:
         return self.depth == 1 and engine == "auto"
 
+    def _angles(self, size: int) -> list[float]:
+        """At depth 1, the factor on each atan(d) and the RX angle."""
+        angles: list[float] = (self.parameters * SCALINGS[self.scaling](size)).tolist()
+        return angles
+
     def _generators(self, states: States) -> tuple[FloatArray, FloatArray]:
         """What gamma multiplies on each pair, and what beta multiplies on each city."""
         coupling, mixer = SCALINGS[self.scaling](states.unvisited.shape[1])
@@ -263,7 +263,7 @@ class EquivariantPolicy(QPolicy):
 
     def _cosine_products(self, cities: Cities) -> FloatArray:
         """The sign and the logarithm of each city's product of cosines, at depth 1."""
-        strength, unit = self.parameters[0] * SCALINGS[self.scaling](cities.size)[0], cities.unit
+        strength, unit = self._angles(cities.size)[0], cities.unit
 
         def products(block: IntArray) -> tuple[FloatArray, FloatArray]:
             return ising.log_cosine_products(strength * np.arctan(cities.rows(block) / unit))
@@ -276,22 +276,18 @@ class EquivariantPolicy(QPolicy):
 
     def _ranks(self, cities: Cities) -> Callable[[IntArray], FloatArray]:
         """Depth-1 scores from some cities to all, ordered as the Q-values, which underflow."""
-        coupling, mixer = SCALINGS[self.scaling](cities.size)
-        strength, unit = self.parameters[0] * coupling, cities.unit
+        strength, mixer = self._angles(cities.size)
+        unit = cities.unit
         signs, logarithms = self._cosine_products(cities)
-        signs *= np.sign(math.sin(self.parameters[1] * mixer))
+        signs *= np.sign(math.sin(mixer))
         ceiling = 1.0 + math.log1p(cities.longest_edge / unit)  # above the logarithm of every |Q|
 
         def ranks(current: IntArray) -> FloatArray:
             lengths = cities.rows(current) / unit
             factors = lengths * np.tan(strength * np.arctan(lengths))
             with np.errstate(divide="ignore"):
-                scores: FloatArray = (
-                    np.copysign(1.0, factors)
-                    * signs
-                    / (ceiling - logarithms - np.log(np.abs(factors)))
-                )
-            return scores
+                depths = ceiling - logarithms - np.log(np.abs(factors))
+            return np.asarray(np.copysign(1.0, factors) * signs / depths)
 
         return ranks
 
@@ -306,17 +302,16 @@ def _template(size: int, depth: int) -> Circuit:
     builder = CircuitBuilder(size)
     couplings: list[Input] = builder.inputs(math.comb(size, 2))
     mixers: list[Angle | float] = [0.0, *builder.inputs(size - 1)]
-    return _layers(builder, depth, couplings, mixers).build(
-        [_zz(1.0, 0, v) for v in range(1, size)]
-    )
+    _add_layers(builder, depth, couplings, mixers)
+    return builder.build([_zz(1.0, 0, v) for v in range(1, size)])
 
 
-def _layers(
+def _add_layers(
     builder: CircuitBuilder,
     depth: int,
     couplings: Sequence[Angle | float],
     mixers: Sequence[Angle | float],
-) -> CircuitBuilder:
+) -> None:
     for city in range(builder.qubits):
         builder.h(city)
     for layer in range(depth):
@@ -326,7 +321,6 @@ def _layers(
         for city, mixer in enumerate(mixers):
             if mixer != 0.0:
                 builder.rx(beta * mixer, city)
-    return builder
 
 
 def _zz(coefficient: float, u: int, v: int) -> PauliSum:

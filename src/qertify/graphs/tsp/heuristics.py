@@ -15,9 +15,8 @@ TWO_OPT_NEIGHBOURS = 20
 
 def nearest_neighbour(cities: Cities) -> IntArray:
     """From city 0, always go to the closest unvisited city."""
-    return first_tour(
-        fixed_score_walker(cities, lambda current: -cities.rows(current), pair_work=5.0)
-    )
+    walker = fixed_score_walker(cities, lambda current: -cities.rows(current), pair_work=5.0)
+    return first_tour(walker)
 
 
 def farthest_insertion(cities: Cities) -> IntArray:
@@ -44,9 +43,8 @@ def two_opt(cities: Cities, tour: IntArray) -> IntArray:
     """Reverse stretches of ``tour`` while that shortens it, linking cities to their 20 nearest."""
     order = np.array(tour, dtype=np.int64)
     cities.tour_length(order)  # the kernel trusts its indices
-    neighbours = nearest_cities(
-        cities.geometry, cities.metric, min(TWO_OPT_NEIGHBOURS, cities.size - 1)
-    )
+    count = min(TWO_OPT_NEIGHBOURS, cities.size - 1)
+    neighbours = nearest_cities(cities.geometry, cities.metric, count)
     _two_opt(cities.geometry, cities.metric, neighbours, order)
     return np.roll(order, -int(np.argmax(order == tour[0])))
 
@@ -57,7 +55,7 @@ def _farthest_insertion(geometry: FloatArray, metric: int) -> IntArray:
     tour = np.zeros(size, dtype=np.int64)
     onward = np.zeros(size)  # the length of the edge that leaves each place in the tour
     row, gap = np.empty(size), np.empty(size)  # gap: the distance to the tour, or -1 once in it
-    fill_distances(geometry, metric, 0, gap)
+    fill_distances(geometry, metric, tour[0], gap)
     gap[0] = -1.0
     for count in range(1, size):
         city = 0
@@ -86,18 +84,25 @@ def nearest_cities(geometry: FloatArray, metric: int, count: int) -> IntArray:
     """Each city's ``count`` nearest others, closest first."""
     size = len(geometry)
     neighbours = np.empty((size, count), dtype=np.int64)
-    row, kept = np.empty(size), np.empty(count)
+    row = np.empty(size)
     for city in range(size):
         fill_distances(geometry, metric, city, row)
-        row[city] = kept[:] = np.inf
-        for other in range(size):
-            if row[other] < kept[count - 1]:
-                rank = count - 1
-                while rank > 0 and kept[rank - 1] > row[other]:
-                    kept[rank], neighbours[city, rank] = kept[rank - 1], neighbours[city, rank - 1]
-                    rank -= 1
-                kept[rank], neighbours[city, rank] = row[other], other
+        row[city] = np.inf
+        fill_smallest(row, neighbours[city])
     return neighbours
+
+
+@inlined
+def fill_smallest(keys: FloatArray, chosen: IntArray) -> None:
+    """Write the places of the smallest finite keys, in order. What is left over stays as it is."""
+    kept = np.full(len(chosen), np.inf)
+    for other in range(len(keys)):
+        if keys[other] < kept[-1]:
+            rank = len(chosen) - 1
+            while rank > 0 and kept[rank - 1] > keys[other]:
+                kept[rank], chosen[rank] = kept[rank - 1], chosen[rank - 1]
+                rank -= 1
+            kept[rank], chosen[rank] = keys[other], other
 
 
 @inlined
@@ -133,9 +138,9 @@ def _two_opt(geometry: FloatArray, metric: int, neighbours: IntArray, tour: IntA
                 if ac >= ab:
                     break
                 d = tour[(place[c] + direction) % size]
-                if ac + distance(geometry, metric, b, d) < (
-                    ab + distance(geometry, metric, c, d)
-                ) * (1 - 1e-12):
+                removed = ab + distance(geometry, metric, c, d)
+                added = ac + distance(geometry, metric, b, d)
+                if added < removed * (1 - 1e-12):
                     first, last = (b, c) if direction == 1 else (c, b)
                     _reverse(tour, place, place[first], place[last])
                     improved = True

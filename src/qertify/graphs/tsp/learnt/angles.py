@@ -77,11 +77,8 @@ def describe(
     broken = 0
     for city in range(len(candidates)):
         for slot in range(CANDIDATES):
-            other, edge, length = (
-                candidates[city, slot],
-                city * CANDIDATES + slot,
-                lengths[city, slot],
-            )
+            other, length = candidates[city, slot], lengths[city, slot]
+            edge = city * CANDIDATES + slot
             scale = scales[edge] = 0.25 * (spacing[city] + spacing[other]) + 0.5 * length + 1e-300
             detour, nearby, breaks = _triangles(geometry, metric, found, usage, city, slot, scale)
             cost = length + penalties[city] + penalties[other]
@@ -102,15 +99,8 @@ def describe(
             )
             for feature in range(FEATURES):
                 features[feature, edge] = min(max(values[feature], -4.0), 4.0)
-    return Survey(
-        candidates,
-        lengths,
-        features,
-        scales,
-        penalties,
-        remoteness,
-        broken / (lengths.size * NEAREST),
-    )
+    off_metric = broken / (lengths.size * NEAREST)
+    return Survey(candidates, lengths, features, scales, penalties, remoteness, off_metric)
 
 
 @inlined
@@ -118,7 +108,7 @@ def _city_features(
     found: Candidates, relaxation: Relaxation
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each city's spacing, how firmly its edges were chosen, and its second's penalised cost."""
-    size = len(found.cities)
+    size, penalties = len(found.cities), relaxation.penalties
     spacing, certainty, second_cost = np.zeros(size), np.zeros(size), np.full(size, np.inf)
     for city in range(size):
         spacing[city] = found.lengths[city, :NEAREST].mean()
@@ -127,11 +117,7 @@ def _city_features(
             certainty[city] += relaxation.usage[city, slot] ** 2
             other = found.cities[city, slot]
             if other != city:
-                cost = (
-                    found.lengths[city, slot]
-                    + relaxation.penalties[city]
-                    + relaxation.penalties[other]
-                )
+                cost = found.lengths[city, slot] + penalties[city] + penalties[other]
                 second_cost[city] = min(second_cost[city], max(first_cost, cost))
                 first_cost = min(first_cost, cost)
     return spacing, certainty, second_cost

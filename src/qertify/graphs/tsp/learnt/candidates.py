@@ -10,6 +10,7 @@ import numpy as np
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.jit import inlined, kernel
 from qertify.graphs.tsp.distances import distance, fill_distances
+from qertify.graphs.tsp.heuristics import fill_smallest
 
 CANDIDATES = 10
 NEAREST = 6
@@ -49,10 +50,10 @@ def find_candidates(geometry: FloatArray, metric: int) -> Candidates:
         chosen = cities[city]
         chosen[:] = city
         row[city] = keys[city] = np.inf
-        _fill_smallest(row, chosen[:NEAREST])
+        fill_smallest(row, chosen[:NEAREST])
         for other in chosen[:NEAREST]:
             keys[other] = np.inf
-        _fill_smallest(keys, chosen[NEAREST:])
+        fill_smallest(keys, chosen[NEAREST:])
     return Candidates(cities, candidate_lengths(geometry, metric, cities), remoteness)
 
 
@@ -69,12 +70,8 @@ def candidate_lengths(geometry: FloatArray, metric: int, candidates: IntArray) -
 def _spanning_tree(geometry: FloatArray, metric: int) -> tuple[IntArray, IntArray, FloatArray]:
     """Prim's tree: the cities as they join, and each one's parent and distance to it."""
     size = len(geometry)
-    order, parents, links, row = (
-        np.arange(size),
-        np.zeros(size, np.int64),
-        np.full(size, np.inf),
-        np.empty(size),
-    )
+    order, parents = np.arange(size), np.zeros(size, np.int64)
+    links, row = np.full(size, np.inf), np.empty(size)
     for joined in range(1, size):
         newest, pick, shortest = order[joined - 1], joined, np.inf
         fill_distances(geometry, metric, newest, row)
@@ -108,29 +105,13 @@ def _fill_longest_links(
             longest[other] = max(longest[parents[other]], links[other])
 
 
-@inlined
-def _fill_smallest(keys: FloatArray, chosen: IntArray) -> None:
-    kept = np.full(len(chosen), np.inf)
-    for other in range(len(keys)):
-        if keys[other] < kept[-1]:
-            rank = len(chosen) - 1
-            while rank > 0 and kept[rank - 1] > keys[other]:
-                kept[rank], chosen[rank] = kept[rank - 1], chosen[rank - 1]
-                rank -= 1
-            kept[rank], chosen[rank] = keys[other], other
-
-
 @kernel
 def relax(candidates: IntArray, lengths: FloatArray) -> Relaxation:
     """Average the candidates' shortest 1-trees, as penalties push each city towards two edges."""
     size = len(candidates)
     ends, edge_lengths, edge_of_slot = _undirected(candidates, lengths)
-    penalties, heading, excess, strides = (
-        np.zeros(size),
-        np.zeros(size),
-        np.empty(size),
-        np.empty(size),
-    )
+    penalties, heading = np.zeros(size), np.zeros(size)
+    excess, strides = np.empty(size), np.empty(size)
     for city in range(size):
         strides[city] = lengths[city].mean()
     costs, counts = np.empty(len(ends)), np.zeros(len(ends) + 1)
@@ -142,11 +123,10 @@ def relax(candidates: IntArray, lengths: FloatArray) -> Relaxation:
             excess[ends[edge, 0]] += 1.0
             excess[ends[edge, 1]] += 1.0
             counts[edge] += 3 * (round_ + 0.5) ** 2 / ROUNDS**3
+        shrinking = 0.005 + 0.25 * (1 - round_ / ROUNDS) ** 2
         for city in range(size):
             heading[city] = 0.7 * excess[city] + 0.3 * heading[city]
-            penalties[city] += (
-                (0.005 + 0.25 * (1 - round_ / ROUNDS) ** 2) * strides[city] * heading[city]
-            )
+            penalties[city] += shrinking * strides[city] * heading[city]
     usage = np.empty((size, CANDIDATES))
     for city in range(size):
         for slot in range(CANDIDATES):
@@ -166,11 +146,8 @@ def _undirected(candidates: IntArray, lengths: FloatArray) -> tuple[IntArray, Fl
                 if other < city and candidates[other, back] == city:
                     edge_of_slot[city, slot] = edge_of_slot[other, back]
             if other != city and edge_of_slot[city, slot] < 0:
-                ends[count, 0], ends[count, 1], edge_lengths[count] = (
-                    city,
-                    other,
-                    lengths[city, slot],
-                )
+                ends[count, 0], ends[count, 1] = city, other
+                edge_lengths[count] = lengths[city, slot]
                 edge_of_slot[city, slot] = count
                 count += 1
     return ends[:count], edge_lengths[:count], edge_of_slot
@@ -218,10 +195,8 @@ def _fill_spanning_forest(ends: IntArray, costs: FloatArray, tree: IntArray) -> 
                 prices[part] = min(costs[edge], prices[part])
         for part in range(size):
             if prices[part] < np.inf:
-                first, second = (
-                    _root(parts, ends[cheapest[part], 0]),
-                    _root(parts, ends[cheapest[part], 1]),
-                )
+                first = _root(parts, ends[cheapest[part], 0])
+                second = _root(parts, ends[cheapest[part], 1])
                 if first != second:
                     parts[first], tree[count] = second, cheapest[part]
                     count += 1

@@ -41,9 +41,7 @@ from qertify.graphs.tsp.learnt.angles import (
 )
 from qertify.graphs.tsp.learnt.candidates import (
     CANDIDATES,
-    Candidates,
     candidate_lengths,
-    find_candidates,
     relax,
 )
 from qertify.graphs.tsp.learnt.cells import MAX_WHOLE_CITIES, candidates_by_cells
@@ -80,10 +78,6 @@ class LearntTourPolicy(CircuitPolicy[Cities]):
 
     def walker(self, instance: Cities) -> "LearntWalker":
         found = survey(instance)
-        return LearntWalker(instance, found.candidates, strengths(found, self.parameters))
-
-    def rebuilding_walker(self, instance: Cities) -> "LearntWalker":
-        found = survey(instance, candidates_by_cells(instance))
         return LearntWalker(instance, found.candidates, strengths(found, self.parameters))
 
     def objectives(
@@ -237,10 +231,7 @@ class LearntWalker:
         return terms
 
 
-def survey(cities: Cities, found: Candidates | None = None) -> Survey:
-    """The candidate edges and their features.
-
-    Unless they are ``found`` already, the time grows as the square of the number of cities.
-    """
-    found = found or find_candidates(cities.geometry, cities.metric)
+def survey(cities: Cities) -> Survey:
+    """The candidate edges and their features."""
+    found = candidates_by_cells(cities)
     return describe(cities.geometry, cities.metric, found, relax(found.cities, found.lengths))
