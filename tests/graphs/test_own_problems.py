@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sys
 import threading
 from pathlib import Path
@@ -336,7 +337,9 @@ def test_the_commands_take_module_and_object(cli, tmp_path, monkeypatch):
         ({"legal_moves": lambda *_: [True, False]}, "mask"),
         ({"legal_moves": lambda *_: None}, r"return \[\]"),
         ({"legal_moves": lambda *_: []}, "no first move"),
-        ({"legal_moves": lambda *_: [0], "step": lambda *_: ()}, "limit of 10,000 moves"),
+        ({"legal_moves": lambda *_: range(5)}, "limit of 10,000 moves"),
+        ({"step": lambda _, graph, chosen, v: graph.remove_node(v) or (*chosen, v)}, "made again"),
+        ({"objective": lambda _, graph, chosen: len(chosen) or np.inf}, "inf. The default feat"),
         ({"step": lambda *_: None}, "Return the new state"),
         ({"objective": lambda *_: np.nan}, "finite number"),
         ({"features": lambda *_: [1.0]}, "one row of numbers"),
@@ -345,6 +348,98 @@ def test_the_commands_take_module_and_object(cli, tmp_path, monkeypatch):
 def test_mistakes_in_a_problem_are_named(members, cause):
     with pytest.raises(qt.InputError, match=cause):
         qt.train_solver(type("Faulty", (Stable,), members), 5, steps=1)
+
+
+def test_a_policy_that_learns_nothing_says_what_to_write(packer):
+    class Heaviest(Stable):
+        def legal_moves(self, graph, chosen):
+            return [] if chosen else list(graph)
+
+    assert "write features" in qt.train_solver(Heaviest(), 5, steps=1).verdict
+    assert "write features" not in packer.verdict
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_noted"),
+    [(lambda rng: np.random.default_rng(4), True), (lambda rng: rng.spawn(1)[0], False)],
+)
+def test_a_study_says_if_every_instance_is_the_same(draw, is_noted):
+    class Seeded(Blind):
+        def generate(self, size, rng):
+            return 1 + draw(rng).random(size)
+
+    study = qt.transfer(qt.train_solver(Seeded(), 3, steps=0), 4, instances=5, fine_tune_steps=0)
+    assert any("just one instance" in note for note in study.notes) == is_noted
+    with pytest.raises(qt.InputError, match=r"one of \[3, 4\]"):
+        study.at(5)
+
+
+def test_a_step_in_place_keeps_the_old_state_and_its_shared_parts():
+    class Shared(Blind):
+        def step(self, costs, state, move):
+            state["made"].append(move)
+            state["items"].values[move] = 1
+            state["sets"][0].add(move)
+            return state
+
+    made = [7]
+    state = {"made": made, "twin": (made,), "items": Items(np.zeros(2), [], 1.0), "sets": [set()]}
+    later = Shared().checked_step(None, state, 1)
+    assert (later["twin"], later["items"].values[1], later["sets"]) == (([7, 1],), 1, [{1}])
+    assert (made, state["items"].values[1], state["sets"]) == ([7], 0, [set()])
+
+
+def read_like(example, path, text):
+    path.write_text(text)
+    return type("Like", (Blind,), {"generate": lambda *_: example})().load(path)
+
+
+COVERAGE = {"sets": [set(), {1}], "near": {0: [(1, 0.5)]}, "mask": 3, "costs": np.ones(2)}
+COVERAGE_JSON = (
+    '{"sets": [[4, 5], [], [6]], "near": {"7": [[2, 1.5]], "9": []},'
+    ' "mask": 9007199254740993, "costs": [1, 2, 3]}'
+)
+
+
+def test_json_is_read_into_the_types_that_generate_gives(tmp_path):
+    found = read_like(COVERAGE, tmp_path / "own.json", COVERAGE_JSON)
+    assert found.pop("costs").tolist() == [1, 2, 3]
+    near = {7: [(2, 1.5)], 9: []}
+    assert found == {"sets": [{4, 5}, set(), {6}], "near": near, "mask": 2**53 + 1}
+
+
+def test_damaged_json_is_read_or_refused(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    tokens = re.findall(r'"\w+"|[\d.]+|.', COVERAGE_JSON)
+    others = [*tokens, "null", "true", "NaN", "1e999", "9" * 400, "[]", "{}", "[[1]]", '"x"', ""]
+    for _ in range(500):
+        changed = list(tokens)
+        changed[rng.integers(len(tokens))] = others[rng.integers(len(others))]
+        try:
+            found = read_like(COVERAGE, tmp_path / "own.json", "".join(changed))
+        except qt.InputError:
+            refused += 1
+        else:
+            assert all(type(one) is set for one in found["sets"])
+            assert np.isfinite(found["costs"]).all()
+    assert 100 < refused < 500
+
+
+def test_an_array_is_read_from_a_table_with_the_right_columns(tmp_path):
+    path, points = tmp_path / "points.csv", np.ones((13, 2))
+    assert read_like(points, path, "x;y\n0,5;1\n2;3,25\n").tolist() == [[0.5, 1], [2, 3.25]]
+    assert read_like(np.ones(13), path, "cost\n4\n2\n").tolist() == [4, 2]
+    assert read_like(np.eye(13), path, "0,1.5\n1.5,0\n").tolist() == [[0, 1.5], [1.5, 0]]
+    with pytest.raises(qt.InputError, match="needs 2"):
+        read_like(points, path, "id,x,y\n1,0.5,1\n2,2,3\n")
+
+
+def test_a_graph_file_keeps_its_numbers_or_says_that_it_does_not(stable, tmp_path):
+    (path := tmp_path / "star.csv").write_text("source,target\n2,1\n2,0\n")
+    found = qt.solve(Stable(), path, stable, effort=0.01)
+    assert sorted(found.solution) == [0, 1] and not found.notes
+    path.write_text("source,target\nhub,b\nhub,a\n")
+    assert "0 is 'hub'" in qt.solve(Stable(), path, stable, effort=0.01).notes[0]
 
 
 def test_mistakes_in_a_circuit_are_named():

@@ -9,5 +9,8 @@ from .solver import default_solver as default_solver
 from .solving import Solution as Solution
 from .solving import solve as solve
 from .training import train_solver as train_solver
+from .transferring.result import Performance as Performance
+from .transferring.result import SizeResult as SizeResult
+from .transferring.result import TransferEstimate as TransferEstimate
 from .transferring.result import TransferResult as TransferResult
 from .transferring.study import transfer as transfer

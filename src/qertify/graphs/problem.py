@@ -25,11 +25,18 @@ from qertify.graphs.stepping import FirstFeatureRule
 
 POOLED = CircuitKind("pooled.policy.PooledPolicy", takes=("rules", "example", "depth"))
 _RANDOM_RUNS = 20
+_EXAMPLE_SIZE = 13  # seldom the number of an array's columns, unless the array is square
 
 
 @dataclass(frozen=True)
 class MethodResult:
-    """The objective that a method reaches. It is None where skipped, and `note` says why."""
+    """What one method reaches on an instance.
+
+    Attributes:
+        name: the method.
+        objective: its objective, or ``None`` if it was skipped.
+        note: why it was skipped, or what kind of figure it is.
+    """
 
     name: str
     objective: float | None
@@ -38,7 +45,13 @@ class MethodResult:
 
 @dataclass(frozen=True)
 class OptimumBound:
-    """A value that no solution beats. It is the optimum itself only if `exact`."""
+    """A value that no solution beats.
+
+    Attributes:
+        value: the optimum, or a bound on it.
+        exact: whether it is the optimum itself.
+        method: how it was found.
+    """
 
     value: float
     exact: bool
@@ -79,23 +92,30 @@ class Problem(Rules[InstanceT]):
     """The circuits that ``circuit=`` may name."""
     dedicated_solvers: str = ""
     """Classical solvers made for this problem, which each result names as doing better."""
-    is_own: ClassVar[bool] = True
-    """Whether it is the user's, so that a model file cannot bring it back by its name."""
 
     @abstractmethod
     def generate(self, size: int, rng: np.random.Generator) -> InstanceT:
-        """Draw one random instance. All its chance must come from ``rng``."""
+        """Draw one random instance.
+
+        Args:
+            size: how large, as ``train_solver`` and ``transfer`` were asked for.
+            rng: the source of all its chance. A problem with several ``families`` is also given
+                the family, as a third argument.
+        """
 
     def optimum(self, instance: InstanceT) -> OptimumBound | float | None:
-        """The optimum, or an ``OptimumBound`` on it, or None where neither is affordable."""
+        """The optimum, an ``OptimumBound`` on it, or ``None`` where neither is affordable.
+
+        Without this method, ``transfer`` certifies the ratio to the simple rule.
+        """
         return None
 
     def worst_objective(self, size: int, family: str) -> float | None:
-        """A value that no solution of any such instance is worse than, if one is known."""
+        """A value that no solution is worse than. It serves ``quality``, and no certificate."""
         return None
 
     def simple_rule(self) -> Policy[InstanceT]:
-        """The best simple greedy rule, as a policy, so that it is decoded just as a circuit is."""
+        """The greedy rule to compare with: by default, the move with the largest first feature."""
         return FirstFeatureRule(self)
 
     def feature_rules(self, policy: CircuitPolicy[InstanceT]) -> Mapping[str, Policy[InstanceT]]:
@@ -111,23 +131,17 @@ class Problem(Rules[InstanceT]):
         return (f"Dedicated classical solvers{such_as} generally do better than this method.",)
 
     def baselines(self, instance: InstanceT, seed: int = 0) -> tuple[MethodResult, ...]:
-        """What the classical methods reach, the simple rule first."""
-        rng, objectives = np.random.default_rng(seed), []
-        for _ in range(_RANDOM_RUNS):
-            state = self.start(instance)
-            while len(moves := self.checked_moves(instance, state)):
-                state = self.checked_step(instance, state, int(rng.choice(moves)))
-            objectives.append(self.state_objective(instance, state))
-        greedy = self.checked_objective(
-            instance, self.greedy_solution(self.simple_rule(), instance)
-        )
+        """What the classical methods reach: the simple rule first, and by default random runs."""
+        rng = np.random.default_rng(seed)
+        objectives = [self.random_run(instance, rng)[1] for _ in range(_RANDOM_RUNS)]
+        greedy = self.greedy_solution(self.simple_rule(), instance)
         return (
-            MethodResult("greedy rule", greedy),
+            MethodResult("greedy rule", self.checked_objective(instance, greedy)),
             MethodResult("random moves", float(np.mean(objectives)), f"mean of {_RANDOM_RUNS}"),
         )
 
     def polish(self, instance: InstanceT, solution: Any) -> Any:
-        """Improve a solution by classical local search."""
+        """Return a better solution by classical local search. It must keep it feasible."""
         raise InputError(
             f"{self.name} has no local search. Write polish(instance, solution), or leave it out."
         )
@@ -140,8 +154,12 @@ class Problem(Rules[InstanceT]):
         return len(self.checked_moves(instance, self.start(instance)))
 
     def read(self, path: Path, **options: Any) -> InstanceT:
-        """Read an instance: a graph file if ``generate`` gives NetworkX graphs, and else JSON."""
-        example = self.draw_instance(10, np.random.default_rng(0))
+        """Read an instance from a file, in the likeness of one that ``generate`` gives.
+
+        A NetworkX graph is read from any graph file, an array from a table or JSON, and a list,
+        dict, named tuple or dataclass from JSON. ``options`` are those of ``solve``.
+        """
+        example = self.draw_instance(_EXAMPLE_SIZE, np.random.default_rng(0))
         instance: InstanceT = read_like(example, path, **options)
         return instance
 
@@ -191,10 +209,9 @@ class Problem(Rules[InstanceT]):
             return None
         if not isinstance(found, OptimumBound):
             found = OptimumBound(float(found), True, f"by {self.name}.optimum")
+        slack = 1e-6 * max(abs(found.value), 1e-3)
         for objective in reached if self.is_own else ():
-            if not self.cost_sign * (objective - found.value) >= -1e-6 * max(
-                abs(found.value), 1e-3
-            ):
+            if not self.cost_sign * (objective - found.value) >= -slack:  # so NaN fails too
                 raise InputError(
                     f"{self.name}.optimum gives {found.value:.10g}, but a solution reaches"
                     f" {objective:.10g}. Return a value that none beats, and check maximise."

@@ -4,18 +4,20 @@ import copy
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from numbers import Real
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray
-from qertify.errors import InputError
+from qertify.errors import InputError, TooLargeError
 
 NO_MOVE = -1
+MAX_MOVES = 10_000
+_UNCHANGING = frozenset({bool, int, float, str, frozenset, type(None), np.int64, np.float64})
 
 InstanceT = TypeVar("InstanceT")
 
@@ -27,6 +29,8 @@ class Rules(ABC, Generic[InstanceT]):
     """Whether a higher objective is better."""
     any_first_move = False
     """Whether first moves are alike by symmetry, as a tour's are, so that no policy picks one."""
+    is_own: ClassVar[bool] = True
+    """Whether it is the user's, so that a model file cannot bring it back by its name."""
 
     @cached_property
     def name(self) -> str:
@@ -60,23 +64,23 @@ class Rules(ABC, Generic[InstanceT]):
         the move improves the objective, and the others are how it changes each float in the state.
         """
         floats = [key for key, part in _parts(self.start(instance)).items() if _is_float(part)]
-
-        def numbers(state: Any) -> list[float]:
-            parts = _parts(state) if floats else {}
-            return [
-                -self.cost_sign * self.state_objective(instance, state),
-                *(parts[key] for key in floats),
-            ]
-
-        try:
-            later = [numbers(self.checked_step(instance, state, move)) for move in moves.tolist()]
-            return np.subtract(later, numbers(state))
-        except Exception as error:
-            error.add_note(
-                f"The default features ask {self.name}.objective about unfinished solutions. If it"
-                " cannot answer, write features(instance, state, moves)."
-            )
-            raise
+        hint = (
+            f"The default features ask {self.name}.objective about unfinished solutions. If it"
+            " cannot answer, write features(instance, state, moves)."
+        )
+        states = itertools.chain([state], self._successors(instance, state, moves.tolist()))
+        rows = []
+        for one in states:
+            try:
+                objective = self.state_objective(instance, one)
+            except InputError as error:
+                raise InputError(f"{error} {hint}") from None
+            except Exception as error:
+                error.add_note(hint)
+                raise
+            parts = _parts(one) if floats else {}
+            rows.append([-self.cost_sign * objective] + [parts[key] for key in floats])
+        return np.subtract(rows[1:], rows[0])
 
     def couplings(self, instance: InstanceT) -> Mapping[tuple[int, int], float]:
         """The pairs of moves that the default circuit entangles, each with a strength.
@@ -85,10 +89,9 @@ class Rules(ABC, Generic[InstanceT]):
         """
         state = self.start(instance)
         first = self.checked_moves(instance, state).tolist()
-        pairs = {}
-        for move in first:
-            left = self.legal_moves(instance, self.checked_step(instance, state, move))
-            for other in sorted(set(first).difference(left, [move])):
+        offered, pairs = set(first), {}
+        for move, later in zip(first, self._successors(instance, state, first), strict=True):
+            for other in sorted(offered.difference(self.legal_moves(instance, later), [move])):
                 pairs[min(move, other), max(move, other)] = 1.0
         return pairs
 
@@ -127,10 +130,46 @@ class Rules(ABC, Generic[InstanceT]):
 
     def checked_step(self, instance: InstanceT, state: Any, move: int) -> Any:
         """The state after a move. ``state`` stays as it is, even if ``step`` works in place."""
-        later = self.step(instance, state if _is_frozen(state) else copy.deepcopy(state), move)
-        if later is None:
-            raise InputError(f"{self.name}.step returned None. Return the new state.")
-        return later
+        return next(self._successors(instance, state, [move]))
+
+    def _successors(self, instance: InstanceT, state: Any, moves: list[int]) -> Iterator[Any]:
+        """The state after each of ``moves``."""
+        is_safe = type(self).step is Rules.step or _is_frozen(state)
+        for move in moves:
+            given = state if is_safe else _copied(state, {})
+            later = self.step(instance, given, move)
+            if later is None:
+                raise InputError(f"{self.name}.step returned None. Return the new state.")
+            yield later
+
+    def check_length(self, moves_made: int) -> None:
+        """Refuse a run that does not end."""
+        if moves_made >= MAX_MOVES and self.is_own:
+            raise TooLargeError(
+                f"A run of {self.name} passed the limit of {MAX_MOVES:,} moves. Have legal_moves"
+                " return nothing once a solution is complete."
+            )
+
+    def random_run(self, instance: InstanceT, rng: np.random.Generator) -> tuple[list[int], float]:
+        """The moves of a run that chooses at random, and its objective."""
+        state = self.start(instance)
+        made: list[int] = []
+        while len(moves := self.checked_moves(instance, state)):
+            self.check_length(len(made))
+            made.append(int(moves[rng.integers(len(moves))]))
+            state = self.checked_step(instance, state, made[-1])
+        return made, self.state_objective(instance, state)
+
+    def rehearse(self, instance: InstanceT) -> None:
+        """Make one random run twice, which quickly shows the mistakes that would spoil training."""
+        moves, objective = self.random_run(instance, np.random.default_rng(0))
+        moves_again, objective_again = self.random_run(instance, np.random.default_rng(0))
+        if moves != moves_again or not math.isclose(objective, objective_again):
+            raise InputError(
+                f"{self.name} answered otherwise when the same moves were made again. Keep all"
+                " that a move changes in the state, and leave the instance and the problem as they"
+                " are. Only generate may draw random numbers."
+            )
 
     def state_after(self, instance: InstanceT, moves: Iterable[int]) -> Any:
         """Play moves from the start. Raises at one that is not legal."""
@@ -152,7 +191,8 @@ class Rules(ABC, Generic[InstanceT]):
     def checked_objective(self, instance: InstanceT, solution: Any) -> float:
         """A solution's objective."""
         value = self.objective(instance, solution)
-        if not isinstance(value, Real) or not math.isfinite(value):
+        is_number = isinstance(value, (float, int, Real))  # the abstract class is slow to ask
+        if not is_number or not math.isfinite(value):
             raise InputError(f"{self.name}.objective must give a finite number, not {value!r}.")
         return float(value)
 
@@ -193,5 +233,24 @@ def _is_float(value: object) -> bool:
 
 def _is_frozen(state: object) -> bool:
     if isinstance(state, tuple):
-        return all(type(part) is int or _is_frozen(part) for part in state)
-    return isinstance(state, int | float | str | frozenset | np.generic | None)
+        return _UNCHANGING.issuperset(map(type, state)) or all(map(_is_frozen, state))
+    return type(state) in _UNCHANGING
+
+
+def _copied(part: Any, memo: dict[int, Any]) -> Any:
+    """As ``copy.deepcopy``, but without visiting each number of a list in Python."""
+    kind = type(part)
+    if id(part) in memo or _is_frozen(part):
+        return memo.get(id(part), part)
+    if kind in (list, set) and _UNCHANGING.issuperset(map(type, part)):
+        twin = part.copy()
+    elif kind in (list, tuple):
+        twin = kind([_copied(item, memo) for item in part])
+    elif kind is dict:
+        twin = {key: _copied(item, memo) for key, item in part.items()}
+    elif isinstance(part, tuple) and hasattr(kind, "_make"):
+        twin = kind._make([_copied(item, memo) for item in part])
+    else:
+        twin = copy.deepcopy(part, memo)
+    memo[id(part)] = twin
+    return twin

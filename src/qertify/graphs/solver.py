@@ -31,11 +31,35 @@ if TYPE_CHECKING:
     from qertify.models import CircuitModel
 
 _EXAMPLE_NODES = 6
+_LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solver(Result, Predictor):
-    """A trained policy, with what it was trained on: what ``train_solver`` returns."""
+    """A trained graph policy, with what it was trained on: what ``train_solver`` returns.
+
+    Attributes:
+        problem: the ``Problem`` that it solves.
+        policy: what chooses the moves. ``policy.circuit(instance, moves)`` is the circuit that
+            chooses the move after ``moves``.
+        sizes: the sizes that it was trained at.
+        families: the kinds of random instance. It is empty if you gave the instances.
+        trainer: ``"direct"`` or ``"q-learning"``.
+        steps: the optimiser's steps, or the episodes, of the last run of training.
+        seed: the seed of that run.
+        instances_seen: how many different instances it used.
+        history: at even intervals, the ratio of the objective to the simple rule's. Under
+            Q-learning, the length of each episode's tour.
+        pool: how many instances of each size were reused, or ``None`` if all were fresh.
+        curriculum: whether the sizes were taken in turn.
+        l1: the penalty on the sum of the parameters' sizes.
+        fine_tuned: whether training began from another policy.
+        tuned: what fine-tuning moved, if not every weight.
+        noise: the noise that it runs under, or ``None``.
+        shots: its shots for each move, or ``None`` for exact expectations.
+        training_noise: the noise that it was trained under.
+        training_shots: the shots that it was trained with.
+    """
 
     file_kind = "graphs"
 
@@ -43,22 +67,17 @@ class Solver(Result, Predictor):
     policy: CircuitPolicy[Any]
     sizes: tuple[int, ...]
     families: tuple[str, ...]
-    """The kinds of random instance; empty if the pool was the user's own."""
     trainer: str
     steps: int
     seed: int
     instances_seen: int
-    """How many different instances the last run of training used."""
     history: tuple[float, ...] = ()
-    """At even intervals, the ratio to the simple rule; under Q-learning, each tour's length."""
     pool: int | None = None
     curriculum: bool = False
     l1: float = 0.0
     fine_tuned: bool = False
     tuned: str | None = None
-    """What fine-tuning moved, if not every weight."""
     noise: str | None = None
-    """What it runs under, as are its ``shots`` for each move."""
     shots: int | None = None
     training_noise: str | None = None
     training_shots: int | None = None
@@ -69,14 +88,17 @@ class Solver(Result, Predictor):
 
     @property
     def circuit(self) -> str:
+        """The name of the policy's circuit."""
         return self.policy.name
 
     @property
     def parameters(self) -> FloatArray:
+        """The trained parameters."""
         return self.policy.parameters
 
     @property
     def initial_parameters(self) -> FloatArray:
+        """The parameters before any training."""
         return self.policy.initial_parameters
 
     def using(self, problem: Any = None, circuit: Any = None) -> Self:
@@ -116,6 +138,8 @@ class Solver(Result, Predictor):
 
     def fisher_matrix(self, instances: Iterable[Any] | None = None) -> FloatArray:
         """The Fisher matrix of a softmax over the scores of moves, along the policy's own runs.
+
+        It is a mean over up to eight states of each run.
 
         Args:
             instances: sources as ``solve`` takes them. Default: fresh ones of the training size.
@@ -222,7 +246,20 @@ class Solver(Result, Predictor):
         return (
             f"From one start, on {where}, the objective went from {self.history[0]:.3f} to"
             f" {self.history[-1]:.3f}, where the simple greedy rule's counts as 1"
-            f" ({'higher' if self.problem.maximise else 'lower'} is better)."
+            f" ({'higher' if self.problem.maximise else 'lower'} is better).{self._advice}"
+        )
+
+    @property
+    def _advice(self) -> str:
+        has_gained = self.problem.cost_sign * (1 - self.history[-1]) > _LEAST_GAIN
+        sees_only_defaults = type(self.problem).features is Problem.features
+        if has_gained or not self.problem.is_own or not sees_only_defaults:
+            return ""
+        if self.circuit not in self.problem.circuits:  # the user's own takes no features
+            return ""
+        return (
+            " That is little or no gain. The circuit sees how a move changes the objective, and"
+            " may need more: write features(instance, state, moves)."
         )
 
     def facts(self) -> list[tuple[str, object]]:
@@ -287,7 +324,7 @@ def default_solver(problem: str | Problem[Any]) -> Solver:
     """The trained policy that ships for a problem. Its ``command`` makes it again.
 
     Args:
-        problem: a name that ``find_problem`` knows, such as ``"tsp"`` or ``"qubo"``.
+        problem: a name that ``solve`` takes, such as ``"tsp"`` or ``"qubo"``.
 
     Returns:
         The ``Solver``.

@@ -10,12 +10,11 @@ import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray, as_floats, check_finite
 from qertify.base.records import HIDDEN
-from qertify.errors import InputError, TooLargeError
+from qertify.errors import InputError
 from qertify.graphs.measuring import Measuring
 from qertify.graphs.policy import CircuitPolicy, Player, Rollouts, Scorer
 from qertify.graphs.rules import NO_MOVE, Rules
 
-MAX_MOVES = 10_000
 # Rough nanoseconds of Python: for one step, and for each move that competes in it.
 _STEP_WORK, _MOVE_WORK = 2e5, 1e4
 
@@ -72,7 +71,7 @@ class RulesWalker:
         return self.play(prefixes, self.parameters[None])
 
     def play(self, prefixes: IntArray, parameter_sets: FloatArray) -> Rollouts:
-        """Complete each prefix under its own row of parameters, or all under a single row.
+        """Complete each legal prefix under its own row of parameters, or all under a single row.
 
         Runs go together for as long as they agree, so each state is visited once.
         """
@@ -83,13 +82,14 @@ class RulesWalker:
         pending = [(rules.start(instance), list(range(len(given))))]
         while pending:
             state, runs = pending.pop()
-            moves, step = rules.checked_moves(instance, state), len(made[runs[0]])
-            if not len(moves):
-                objectives[runs] = rules.state_objective(instance, state)
-                continue
-            self._check_length(step)
+            step = len(made[runs[0]])
             choices = {run: _Choice(given[run][step]) for run in runs if step < len(given[run])}
             if free := [run for run in runs if run not in choices]:
+                moves = rules.checked_moves(instance, state)
+                if not len(moves):
+                    objectives[runs] = rules.state_objective(instance, state)
+                    continue
+                rules.check_length(step)
                 is_shared = len(parameter_sets) == 1
                 sets = parameter_sets if is_shared else parameter_sets[free]
                 chosen = self._choose(state, moves, sets, is_first=not step)
@@ -98,9 +98,8 @@ class RulesWalker:
             for run, choice in choices.items():
                 made[run].append(choice)
                 branches.setdefault(choice.move, []).append(run)
-            pending += [
-                (rules.checked_step(instance, state, move), branches[move]) for move in branches
-            ]
+            for move, followers in branches.items():
+                pending.append((rules.checked_step(instance, state, move), followers))
         return _tabled(made, objectives)
 
     def _choose(
@@ -113,13 +112,6 @@ class RulesWalker:
         best, second = np.take_along_axis(scores, top_two, axis=1).T
         pairs = zip(moves[top_two].tolist(), (best - second).tolist(), strict=True)
         return [_Choice(move, runner_up, margin) for (move, runner_up), margin in pairs]
-
-    def _check_length(self, step: int) -> None:
-        if step >= MAX_MOVES and getattr(self.rules, "is_own", True):
-            raise TooLargeError(
-                f"A run of {self.rules.name} passed the limit of {MAX_MOVES:,} moves. Have"
-                " legal_moves return nothing once a solution is complete."
-            )
 
 
 def _tabled(made: list[list[_Choice]], objectives: FloatArray) -> Rollouts:

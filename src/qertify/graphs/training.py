@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +28,8 @@ from qertify.training.evolution import Evolution, Trial, evolve
 MAX_TRAINING_SIZE = 5000
 MAX_POOL_NODES = 10_000_000
 EPISODES, FINE_TUNING_EPISODES = 1000, 100
-_CHECKPOINTS, _WATCHED_INSTANCES = 20, 32
+# A checkpoint runs the policy on every watched instance, which costs as much as some steps do.
+_MOST_CHECKPOINTS, _STEPS_BETWEEN_CHECKPOINTS, _WATCHED_INSTANCES = 20, 10, 32
 _PRUNING_TRIALS = 128
 
 
@@ -49,8 +51,8 @@ def train_solver(
 
     Args:
         problem: a name that ``solve`` takes, such as ``"tsp"``, or your own ``Problem``.
-        sizes: the number of nodes (default 20), or several, which are mixed.
-        policy: a trained policy to fine-tune. Its families are then the default.
+        sizes: the number of nodes, from 3 to 5,000, or several, which are mixed. Default: 20.
+        policy: a trained policy to fine-tune, with smaller steps. Its families are the default.
         circuit: ``"learnt"``, the paper's ``"pooled"``, your own ``GraphCircuit``, or for TSP the
             published ``"equivariant"``, ``"skolik"`` or ``"su2"``. The default is
             ``"learnt"``, and ``"equivariant"`` under Q-learning.
@@ -61,13 +63,20 @@ def train_solver(
         noise: as ``noisy`` takes it, on every circuit. Default: that of ``policy``. 0 is none.
         shots: for each move. Default: that of ``policy``. 0 is exact expectations.
         seed: the same seed gives the same policy.
-        **settings: ``steps``, optimiser steps or episodes over all sizes together; ``depth``, of a
-            published circuit; ``curriculum``, to take the sizes in turn; ``l1``, a penalty on the
-            sum of the parameters' sizes; ``trainer``, which is ``"direct"`` (evolution strategies
-            on the objective) or ``"q-learning"``; ``training_shots``, to train with other shots
-            than the policy will run with; ``restart_from``, to draw the layers of ``policy`` from
-            this one on afresh, and train those; ``rescale``, to learn a power of the size for each
-            weight to be multiplied by, and given a ``policy``, nothing else.
+        **settings: how to train.
+
+            - ``steps``: the optimiser's steps, or episodes, over all sizes together. The default
+              follows the circuit.
+            - ``trainer``: ``"direct"``, evolution strategies on the objective, or ``"q-learning"``,
+              for the published TSP circuits.
+            - ``depth``: the layers of the pooled circuit, or of a published one. Default: 1.
+            - ``curriculum``: take the sizes in turn, sharing the steps.
+            - ``l1``: a penalty on the sum of the parameters' sizes.
+            - ``training_shots``: train with other shots than the policy will run with.
+            - ``restart_from``: draw the layers of ``policy`` from this one on afresh, and train
+              only those.
+            - ``rescale``: learn for each weight a power of the size to multiply it by. Given a
+              ``policy``, nothing else is trained. With none, it needs two sizes or more.
 
     Returns:
         A ``Solver``, for ``solve``, ``transfer``, ``save``, ``analyze`` and ``report``.
@@ -90,22 +99,16 @@ def train_solver(
     if families is None and isinstance(policy, Solver) and policy.problem.name == task.name:
         families = policy.families
     source = _Source.of(task, sizes, families=families, pool=pool, rng=rng)
+    if task.is_own:
+        task.rehearse(source.example())
     tuning = Tuning.of(tune_layers, how.restart_from, rescale=how.rescale, is_trained=is_tuning)
     current = _starting_policy(source, policy, circuit, how, tuning)
-    search = _search(current, tuning, is_trained=is_tuning)
-    if how.trainer != "direct":
-        episodes = FINE_TUNING_EPISODES if is_tuning else EPISODES
-        search = replace(search.scheduled(steps=episodes), trials=1, scouts=0)
-    search = search.scheduled(**given(steps=how.steps), l1=how.l1)
+    search = _search(current, tuning, how, is_trained=is_tuning)
     steps = int(search.schedule.steps)
-    stages = [replace(source, sizes=(size,)) for size in source.sizes]
-    stages = stages if how.curriculum else [source]
     train = functools.partial(_train_directly, training) if how.trainer == "direct" else _q_learn
     history: list[float] = []
     with threads_for(current):
-        for index, stage in enumerate(stages):
-            share = search.scheduled(steps=(steps + index) // len(stages))
-            share = replace(share, scouts=0) if index else share
+        for stage, share in _stages(source, search, is_curriculum=how.curriculum):
             current = train(current, stage, share, tuning, history)
     seen = source.sizes
     if isinstance(current, RescaledPolicy) and how.rescale and current.size not in seen:
@@ -269,12 +272,29 @@ def _rescalable(
     return policy
 
 
-def _search(policy: CircuitPolicy[Any], tuning: Tuning, *, is_trained: bool) -> Evolution:
-    """Gentle where all that moves has been trained before."""
-    if not tuning.moves_weights:
-        return replace(policy.evolution.scheduled(steps=RESCALING_STEPS), scouts=0)
-    is_gentle = is_trained and not tuning.restart_from
-    return policy.evolution.gentler() if is_gentle else policy.evolution
+def _search(
+    policy: CircuitPolicy[Any], tuning: Tuning, how: SolverTraining, *, is_trained: bool
+) -> Evolution:
+    """The steps to take. They are gentle where all that moves has been trained before."""
+    search = policy.evolution
+    if how.trainer != "direct":
+        episodes = FINE_TUNING_EPISODES if is_trained else EPISODES
+        search = replace(search.scheduled(steps=episodes), trials=1, scouts=0)
+    elif not tuning.moves_weights:
+        search = replace(search.scheduled(steps=RESCALING_STEPS), scouts=0)
+    elif is_trained and not tuning.restart_from:
+        search = search.gentler()
+    return search.scheduled(**given(steps=how.steps), l1=how.l1)
+
+
+def _stages(
+    source: _Source, search: Evolution, *, is_curriculum: bool
+) -> Iterator[tuple[_Source, Evolution]]:
+    """A curriculum takes the sizes in turn, each with its share of the steps."""
+    groups = [(size,) for size in source.sizes] if is_curriculum else [source.sizes]
+    for index, sizes in enumerate(groups):
+        share = search.scheduled(steps=(search.schedule.steps + index) // len(groups))
+        yield replace(source, sizes=sizes), replace(share, scouts=0) if index else share
 
 
 def _train_directly(
@@ -290,6 +310,7 @@ def _train_directly(
         return policy
     policy = policy.resized(max(source.sizes))
     problem, watched, taken = source.problem, source.watched(), itertools.count(1)
+    checkpoints = min(_MOST_CHECKPOINTS, math.ceil(steps / _STEPS_BETWEEN_CHECKPOINTS))
 
     def trial() -> Trial:
         instance = source.draw()
@@ -312,7 +333,7 @@ def _train_directly(
         history.append(float(problem.ratios_to(total(rule_for), reference)))
 
     def watch(parameters: FloatArray) -> None:
-        if next(taken) * _CHECKPOINTS % steps < _CHECKPOINTS:
+        if next(taken) * checkpoints % steps < checkpoints:
             record(parameters)
 
     reference = total(lambda _: problem.simple_rule()) or 1.0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from qertify.base.records import HIDDEN, Result
 from qertify.base.text import text_table, wrapped
 from qertify.certificates import Certificate
+from qertify.errors import InputError
 from qertify.graphs.measuring import Measuring
 from qertify.graphs.solver import Solver
 
@@ -16,29 +17,54 @@ Table = list[Sequence[object]]
 class Performance:
     """One rule's greedy solutions on the fresh instances of one size.
 
-    The measures are from 0 to 1, and 1 is best.
+    The three measures are those of section 3.5 of "Transferable Equivariant Quantum Circuits for
+    TSP". Each runs from 0 to 1, and 1 is best.
+
+    Attributes:
+        mean_objective: the mean objective.
+        mean_ratio: the mean ratio to the study's reference, each cut to the certificate's range.
+        quality: the first measure, ``1 - (L - L_opt) / (L_max - L_opt)``. For tours ``L_max`` is
+            the size times the longest possible edge, so it stays near 1. It is the ``ratio_score``
+            if the problem has no ``worst_objective``, or if ratios are to the simple rule.
+        quality_spread: its standard deviation over the instances.
+        optimal_share: the second measure, the share of solutions proved optimal. It is ``None``
+            unless most optima are known.
+        ratio_score: the third measure, the ratio's place in its range.
+        certificate: the bound on the mean ratio on new instances.
+        solver: the policy that was scored, or ``None`` for the simple rule.
     """
 
     mean_objective: float
     mean_ratio: float
-    """The ratio to the study's reference, capped as in the certificate."""
     quality: float
-    """The first measure: the place between the worst objective and the optimum, or the third."""
     quality_spread: float
-    """Its standard deviation over the instances."""
     optimal_share: float | None
-    """The second: the share of solutions proved optimal. None unless most optima are known."""
     ratio_score: float
-    """The third: the ratio, rescaled."""
     certificate: Certificate
     solver: Solver | None = field(default=None, repr=False, metadata=HIDDEN)
 
 
 @dataclass(frozen=True)
 class TransferEstimate:
-    """The terms that the module ``terms`` defines, in units of quality.
+    """The paper's estimate of the quality at size m of a policy trained at size n. It is no bound.
 
-    None: there was no other size to fit on.
+    The fitted figures are ``None`` if the study has no other target size to fit them on.
+
+    Attributes:
+        source_quality: P_n, measured on fresh instances of the largest training size.
+        generalisation: G_n, with its unknown constant taken as 1. After M fresh instances it is
+            ``sqrt(Te / M) + sqrt(ln(1 / delta) / M)``, with ``Te = C(n + 3, 3)``. After a pool, M
+            is the pool's size. After Q-learning it is ``sqrt(10 Te / M)``.
+        structural: D_struct. For tours it is ``0.712 |m - n| / (2 (L_max - L_opt) sqrt(n))``, which
+            is derived for the unit square. The paper leaves it open for other problems, and there
+            it is the change in the simple rule's quality.
+        parametric_worst_case: D_param, as ``4 exp(max |theta|) sum |theta| |m - n| / max(m, n)``.
+        alpha: the least factor on ``|m - n| / max(m, n)`` that covers the other target sizes.
+        parametric_fitted: D_param with that factor.
+        worst_case: the estimate with the worst-case D_param.
+        fitted: the estimate with the fitted one.
+        fitted_without_generalisation: the same, without G_n.
+        holds_without_generalisation: whether the measured zero-shot quality is at least that.
     """
 
     source_quality: float
@@ -51,23 +77,44 @@ class TransferEstimate:
     fitted: float | None
     fitted_without_generalisation: float | None
     holds_without_generalisation: bool | None
-    """Whether the measured zero-shot quality is at least that last figure."""
 
 
 @dataclass(frozen=True)
 class ShotsNeeded:
-    """An estimate of the shots a move that keep greedy solutions within 2% of the exact ones."""
+    """An estimate of the shots a move that keep greedy solutions within 2% of the exact ones.
+
+    Attributes:
+        shots: a power of 4, found by bisection. It is ``None`` if the most tried are too few.
+        loss: with those shots, how much worse the total objective is, as a share of the exact one.
+        instances: how many instances that was measured on.
+    """
 
     shots: int | None
-    """A power of 4. None if the most that are tried are too few."""
     loss: float
-    """With those shots, how much worse the total objective is, as a share of the exact one."""
     instances: int
 
 
 @dataclass(frozen=True)
 class SizeResult:
-    """The results at one size."""
+    """What a transfer study found at one size. A policy that was not trained is ``None``.
+
+    Attributes:
+        size: the size of the instances.
+        zero_shot: the ``Performance`` of the policy as it was given.
+        fine_tuned: that of the policy after a short training at this size.
+        from_scratch: that of a new policy, trained at this size.
+        simple_rule: that of the problem's greedy rule.
+        mean_optimum: a bound stands in for each optimum that is not known. It is ``None`` if ratios
+            are to the simple rule.
+        exact_optima: on how many instances the optimum is known.
+        baselines: each method's mean ratio on the first instances, or ``None`` if it is too slow.
+        baseline_instances: how many those were.
+        estimate: the paper's ``TransferEstimate``, or ``None`` at the training size.
+        shots_needed: the ``ShotsNeeded`` by the zero-shot policy, if they were looked for.
+        partly_tuned: the ``Performance`` with only ``tune_layers`` tuned.
+        restarted: that with the layers from ``restart_from`` on trained afresh.
+        rescaled: that with a rescaling, at sizes above all that it was learnt on.
+    """
 
     size: int
     zero_shot: Performance
@@ -75,21 +122,14 @@ class SizeResult:
     from_scratch: Performance | None
     simple_rule: Performance
     mean_optimum: float | None
-    """A bound stands in for each that is not known. None if ratios are to the simple rule."""
     exact_optima: int
     baselines: dict[str, float | None]
-    """Mean ratios on the first ``baseline_instances`` instances, the zero-shot one too.
-
-    None was skipped as slow.
-    """
     baseline_instances: int
     estimate: TransferEstimate | None = None
     shots_needed: ShotsNeeded | None = None
-    """For the zero-shot policy, under its noise. None if that was not looked for."""
     partly_tuned: Performance | None = None
     restarted: Performance | None = None
     rescaled: Performance | None = None
-    """Only above every size that its rescaling was learnt on, so that it is zero-shot too."""
 
     @property
     def performances(self) -> dict[str, Performance]:
@@ -108,7 +148,23 @@ class SizeResult:
 
 @dataclass(frozen=True, repr=False)
 class TransferResult(Result):
-    """A policy at the size it was trained on (``source``), and at each of the ``targets``."""
+    """What ``transfer`` found. ``at(size)`` gives the results at one size.
+
+    Attributes:
+        problem: the problem's name.
+        family: the kind of random instance.
+        instances: how many were scored at each size.
+        source: the ``SizeResult`` at the largest training size.
+        targets: those at the sizes that were asked for, in rising order.
+        generalisation: the estimate's G_n in each of the paper's three regimes.
+        regime: the one that fits the training.
+        delta: the chance that each certificate is wrong.
+        seed: the seed of the instances.
+        reference: what ratios are to, ``"optimum"`` or ``"simple-rule"``.
+        notes: what was skipped, and what else a reader should know.
+        noise: the noise that the policies ran under, or ``None``.
+        shots: their shots for each move, or ``None`` for exact expectations.
+    """
 
     problem: str
     family: str
@@ -116,9 +172,7 @@ class TransferResult(Result):
     source: SizeResult
     targets: tuple[SizeResult, ...]
     generalisation: dict[str, float]
-    """G_n in each of the paper's three regimes."""
     regime: str
-    """The one that fits the training."""
     delta: float
     seed: int
     reference: str = "optimum"
@@ -127,11 +181,22 @@ class TransferResult(Result):
     shots: int | None = None
 
     def at(self, size: int) -> SizeResult:
-        """The results at one of the sizes."""
-        return {row.size: row for row in (self.source, *self.targets)}[size]
+        """The results at one of the sizes.
+
+        Args:
+            size: the training size, or one of the targets.
+
+        Returns:
+            Its ``SizeResult``.
+        """
+        rows = {row.size: row for row in (self.source, *self.targets)}
+        if size not in rows:
+            raise InputError(f"The study has no size {size!r}. Choose one of {sorted(rows)}.")
+        return rows[size]
 
     @property
     def verdict(self) -> str:
+        """The zero-shot certificate at the largest size, in words."""
         largest = self.targets[-1]
         measuring = Measuring(self.noise, self.shots)
         how = "" if measuring.is_ideal else f", {measuring}"
@@ -144,13 +209,10 @@ class TransferResult(Result):
     def sections(self) -> dict[str, tuple[str, Table]]:
         """Each part's title, explanation and table."""
         regimes = ", ".join(f"{value:.3g} ({name})" for name, value in self.generalisation.items())
+        is_to_optimum = self.reference == "optimum"
         to = "the optimum, or to a bound on it where it is not known"
-        scale = (
-            "Quality places a solution between the worst possible and the optimum. Where no worst"
-            " is known, it is the ratio score."
-        )
-        if self.reference != "optimum":
-            to, scale = "the simple rule's", "The simple rule scores 0.5."
+        if not is_to_optimum:
+            to = "the simple rule's"
         return {
             "Certified": (
                 (
@@ -161,10 +223,7 @@ class TransferResult(Result):
                 self._certified_table(),
             ),
             **self._shots_section(),
-            "Performance measures": (
-                f"From 0 to 1, and 1 is best. {scale}",
-                self._measures_table(),
-            ),
+            **(self._measures_section() if is_to_optimum else {}),
             "Classical baselines": (
                 (
                     "Mean ratios on the first instances of each size only, so rough where those are"
@@ -178,6 +237,7 @@ class TransferResult(Result):
                     " parametric terms of arXiv:2510.14533. G_n, with its unknown constant at 1,"
                     f" is {regimes}; the {self.regime} regime is used. Each alpha is fitted on the"
                     " other target sizes. An estimate below 0 says nothing."
+                    + ("" if is_to_optimum else " The simple rule's quality is 0.5.")
                 ),
                 self._estimate_table(),
             ),
@@ -198,11 +258,13 @@ class TransferResult(Result):
 
     def _certified_table(self) -> Table:
         table: Table = [("size", "policy", "objective", "ratio", "certified", "optima known")]
+        is_to_optimum = self.reference == "optimum"
         for row, name, found in self._each_performance():
+            is_reference = found is row.simple_rule and not is_to_optimum
+            limit = None if is_reference else found.certificate.limit
             known = f"{row.exact_optima} of {self.instances}"
-            figures = found.mean_objective, found.mean_ratio, found.certificate.limit
-            table.append((row.size, name, *figures, known))
-        return table
+            table.append((row.size, name, found.mean_objective, found.mean_ratio, limit, known))
+        return table if is_to_optimum else [cells[:-1] for cells in table]
 
     def _shots_section(self) -> dict[str, tuple[str, Table]]:
         table: Table = [("size", "shots a move", "loss", "instances")]
@@ -216,11 +278,15 @@ class TransferResult(Result):
         )
         return {"Shots needed": (text, table)} if len(table) > 1 else {}
 
-    def _measures_table(self) -> Table:
+    def _measures_section(self) -> dict[str, tuple[str, Table]]:
         table: Table = [("size", "policy", "quality", "proved optimal", "ratio score")]
         for row, name, found in self._each_performance():
             table.append((row.size, name, found.quality, found.optimal_share, found.ratio_score))
-        return table
+        text = (
+            "From 0 to 1, and 1 is best. Quality places a solution between the worst possible and"
+            " the optimum. Where no worst is known, it is the ratio score."
+        )
+        return {"Performance measures": (text, table)}
 
     def _baselines_table(self) -> Table:
         rows = (self.source, *self.targets)

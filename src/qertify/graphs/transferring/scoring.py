@@ -1,7 +1,8 @@
 """Scoring policies on fresh instances of one size, and certifying the result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,17 @@ class Exam:
     """What each objective is a ratio to: the ``optimum`` or its bound, or the ``simple-rule``."""
 
     def instance(self, index: int) -> Any:
-        rng = np.random.default_rng([self.seed, self.size, index, _STREAM])
-        return self.problem.draw_instance(self.size, rng, self.family)
+        return self.problem.draw_instance(self.size, self._rng(index), self.family)
+
+    def _rng(self, index: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.size, index, _STREAM])
+
+    def is_random(self) -> bool:
+        """Whether drawing an instance takes anything from the generator, or spawns another."""
+        used, unused = self._rng(0), self._rng(0)
+        self.problem.draw_instance(self.size, used, self.family)
+        has_drawn = used.random() != unused.random()
+        return has_drawn or used.spawn(1)[0].random() != unused.spawn(1)[0].random()
 
     def measured(self, solver: Solver, index: int) -> Policy[Any]:
         """The policy for one instance, whose shots are independent of every other's."""
@@ -56,9 +66,8 @@ class Exam:
 
     def objective(self, policy: Policy[Any], instance: Any) -> float:
         """The greedy solution's objective, checked and measured on the instance itself."""
-        return self.problem.checked_objective(
-            instance, self.problem.greedy_solution(policy, instance)
-        )
+        solution = self.problem.greedy_solution(policy, instance)
+        return self.problem.checked_objective(instance, solution)
 
     def check_independent(self) -> None:
         """Refuse instances that follow more than their seeds: they could depend on one another."""
@@ -94,19 +103,7 @@ class Exam:
         """Score the simple rule, and the solvers, named as in ``SizeResult.performances``."""
         names = [*solvers, "simple rule"]
         with track(self.count, f"Scoring size {self.size}") as advance:
-
-            def score_one(index: int) -> list[float]:
-                instance = self.instance(index)
-                policies = [self.measured(solver, index) for solver in solvers.values()]
-                policies.append(self.problem.simple_rule())
-                reached = [self.objective(policy, instance) for policy in policies]
-                advance()
-                if self.reference != "optimum":
-                    return [reached[-1], False, *reached]
-                bound = self.optimum(instance, *reached)
-                return [bound.value, bound.exact, *reached]
-
-            rows = map_threads(score_one, range(self.count))
+            rows = map_threads(partial(self._outcomes, solvers, advance), range(self.count))
         references, exact, *objectives = np.array(rows, dtype=float).T
         found = {
             name: self.performance(name, solvers.get(name), values, references, exact > 0)
@@ -131,6 +128,20 @@ class Exam:
             baselines=baselines | self._baselines(references[:shown]),
             baseline_instances=shown,
         )
+
+    def _outcomes(
+        self, solvers: Mapping[str, Solver], advance: Callable[[], None], index: int
+    ) -> list[float]:
+        """One instance's reference, whether that is the optimum, and each policy's objective."""
+        instance = self.instance(index)
+        policies = [self.measured(solver, index) for solver in solvers.values()]
+        policies.append(self.problem.simple_rule())
+        reached = [self.objective(policy, instance) for policy in policies]
+        advance()
+        if self.reference != "optimum":
+            return [reached[-1], False, *reached]
+        bound = self.optimum(instance, *reached)
+        return [bound.value, bound.exact, *reached]
 
     def performance(
         self,

@@ -53,15 +53,19 @@ def transfer(
         noise: as ``noisy`` takes it, on every move's circuit. Default: the model's own. 0 is none.
         shots: for each move. Default: the model's own. 0 is exact expectations.
         seed: use one that did not help to choose the model.
-        **settings: ``instances``, how many to score at each size (200); ``fine_tune_steps``, 0 for
-            none and by default a tenth of the model's own, on sizes up to 300; ``from_scratch``, to
-            also train a new policy at each size; ``reference``, what ratios are to: ``"optimum"``,
-            the default if the problem has one, or ``"simple-rule"``; ``shot_instances``, on how
-            many of the instances to find the shots that the policy needs, by default 32 for a
-            built-in closed form at sizes up to 300, and otherwise 0; ``restart_from``, to also
-            draw the layers from this one on afresh and train those; ``rescale``, to also learn on
-            small sizes, in ``rescale_steps`` (60), how the weights should change with the size;
-            ``few_shot``, to tune on only that many instances of each size.
+        **settings: what to do at each size.
+
+            - ``instances``: how many fresh instances to score. Default: 200.
+            - ``reference``: what ratios are to. It is ``"optimum"``, the default if the problem has
+              one, or ``"simple-rule"``, which serves any size.
+            - ``fine_tune_steps``: 0 for none. Default: a tenth of the model's own, up to size 300.
+            - ``few_shot``: tune on only this many instances.
+            - ``from_scratch``: also train a new policy.
+            - ``restart_from``: also draw the layers from this one on afresh, and train those.
+            - ``rescale``: also learn, on small sizes, how the weights should change with the size.
+            - ``rescale_steps``: the optimiser's steps for that. Default: 60.
+            - ``shot_instances``: on how many instances to find the shots that the policy needs.
+              Default: 32 for a built-in closed form up to size 300, and otherwise 0.
 
     Returns:
         A ``TransferResult``. ``at(size).zero_shot.certificate`` bounds the mean ratio at a size.
@@ -114,7 +118,7 @@ def transfer(
         noise=model.noise,
         shots=model.shots,
     )
-    return replace(found, notes=(*rivals.notes(), *_notes(found, model)))
+    return replace(found, notes=(*rivals.notes(), *_notes(found, model, exam)))
 
 
 def _scored(exam: Exam, solvers: Mapping[str, Solver], study: TransferStudy) -> SizeResult:
@@ -132,7 +136,12 @@ def _check_possible(model: Solver, exams: Sequence[Exam]) -> None:
         exams[0].check_independent()
 
 
-def _notes(found: TransferResult, model: Solver) -> Iterator[str]:
+def _notes(found: TransferResult, model: Solver, exam: Exam) -> Iterator[str]:
+    if model.problem.is_own and not exam.is_random():
+        yield (
+            f"{model.problem.name}.generate draws nothing from its rng, so each size has just one"
+            " instance, and the certificates say nothing of any other."
+        )
     if any(row.estimate and row.estimate.alpha is None for row in found.targets):
         yield (
             "Alpha is fitted on other sizes than it is judged on, so it needs two target sizes or"

@@ -23,10 +23,8 @@ UNITARY_LIPSCHITZ = 2.0
 
 def quality(objectives: ArrayLike, optima: ArrayLike, worst: float) -> FloatArray:
     """The tour-quality measure of section 3.5: 1 at the optimum, and 0 at ``worst`` or beyond."""
-    shortfall, span = (
-        np.subtract(objectives, optima, dtype=float),
-        np.subtract(worst, optima, dtype=float),
-    )
+    shortfall = np.subtract(objectives, optima, dtype=float)
+    span = np.subtract(worst, optima, dtype=float)
     losses = np.divide(shortfall, span, out=np.zeros_like(shortfall), where=span != 0)
     return np.asarray(1.0 - losses.clip(0.0, 1.0))
 
@@ -47,9 +45,8 @@ def generalisation_term(
         return math.inf
     if mixing_time is not None:
         return math.sqrt(tetrahedral_number(size) * mixing_time / instances)
-    return math.sqrt(tetrahedral_number(size) / instances) + math.sqrt(
-        math.log(1 / delta) / instances
-    )
+    complexity = math.sqrt(tetrahedral_number(size) / instances)
+    return complexity + math.sqrt(math.log(1 / delta) / instances)
 
 
 def size_gap(source: int, target: int) -> float:
@@ -80,9 +77,5 @@ def fitted_strength(source: int, drops: Mapping[int, float], judged_size: int) -
 
 def structural_term(source: int, target: int, longest_tour: float, shortest_tour: float) -> float:
     """C' |m - n| / sqrt(n), with C' = beta_2 / (2 (L_max - L_opt)) at size n (Appendix G)."""
-    return (
-        BHH_CONSTANT
-        / (2 * (longest_tour - shortest_tour))
-        * abs(target - source)
-        / math.sqrt(source)
-    )
+    factor = BHH_CONSTANT / (2 * (longest_tour - shortest_tour))
+    return factor * abs(target - source) / math.sqrt(source)
