@@ -558,3 +558,15 @@ def test_a_coefficient_that_changes_in_place_is_seen(terms):
     assert energy() == pytest.approx(terms / 2)
     coefficients[0] += 1
     assert energy() == pytest.approx(terms / 2 + 1)
+
+
+@pytest.mark.parametrize("angle", [7.0, qml.numpy.array(7.0)], ids=["fixed", "trained"])
+def test_a_fractional_power_is_on_default_qubits_branch(angle):
+    def circuit(angle):
+        qml.Hadamard(0)
+        qml.pow(qml.PhaseShift(angle, 0), 0.5)
+        return qml.expval(qml.X(0))
+
+    ours, theirs = (qml.QNode(circuit, qml.device(name)) for name in ("qertify", "default.qubit"))
+    assert ours(angle) == pytest.approx(theirs(angle))
+    assert qml.grad(ours, argnums=0)(angle) == pytest.approx(-np.sin(3.5) / 2)

@@ -133,6 +133,8 @@ def _runs_as_matrix(operation: Operator) -> bool:
             f"Operator {operation.name} is not supported with qertify: it has neither a"
             " decomposition nor a matrix."
         )
+    if _has_fractional_power(operation) and _is_trained(operation):
+        return not operation.has_decomposition
     is_quick = isinstance(operation, MATRICES) or len(operation.wires) <= _MOST_MATRIX_WIRES
     return bool(has_matrix and (is_quick or not operation.has_decomposition))
 
@@ -148,7 +150,7 @@ def _translated(operation: Operator, key: Any, arrays: list[Any]) -> Translation
         return Translation(wires, (argument_of(qml.math.shape(arrays[0]), 1),), flips)
     if isinstance(operation, (*MATRICES, StatePrepBase)) or not says_all(key):
         return None
-    if _may_not_be_unitary(key):
+    if _may_not_be_unitary(key) or _has_fractional_power(operation):
         return None
     try:
         ranks = zip(arrays, single_ranks(operation), strict=True)
@@ -167,6 +169,19 @@ def _hides_a_batch(operation: Operator, arguments: tuple[Argument, ...]) -> bool
     if any(one.batch for one in arguments) or not any(one.shape[:1] == (1,) for one in arguments):
         return False
     return operation.has_decomposition and any(one.batch_size for one in operation.decomposition())
+
+
+def _has_fractional_power(operator: Operator) -> bool:
+    """default.qubit takes the matrix's principal power, but scales an angle that is trained."""
+    if isinstance(operator, qml.ops.Pow) and not isinstance(operator.z, int):
+        return True
+    if isinstance(operator, qml.ops.CompositeOp):
+        return any(map(_has_fractional_power, operator.operands))
+    return isinstance(operator, qml.ops.SymbolicOp) and _has_fractional_power(operator.base)
+
+
+def _is_trained(operation: Operator) -> bool:
+    return any(qml.math.is_abstract(one) or qml.math.requires_grad(one) for one in operation.data)
 
 
 def _may_not_be_unitary(key: Any) -> bool:
