@@ -196,6 +196,17 @@ def test_a_qnode_that_wraps_an_exported_circuit_is_traced():
         assert_agree(layers, inputs, "traced once")
 
 
+def test_a_large_batch_is_checked_only_once_it_comes_again(monkeypatch):
+    layers = on_both(plain)
+    assert_agree(layers, rows(2, 3), "traced once")
+    with monkeypatch.context() as patch:
+        patch.setattr("qertify.plugins.torch_layer.tracing.Trace.call_for", None)
+        assert_agree(layers, rows(700, 3), "traced once")
+    assert_agree(layers, rows(700, 3), "traced once")
+    monkeypatch.setattr("qertify.plugins.pennylane.device.QertifyDevice.execute", None)
+    assert_agree(layers, rows(700, 3), "traced once")
+
+
 def test_each_batch_size_is_checked():
     layers = on_both(loop(lambda x, k: x[..., k] * (2 if len(x) == 7 else 1)))
     assert_agree(layers, rows(4, 3), "traced once")

@@ -14,12 +14,11 @@ import numpy as np
 
 from qertify.autodiff.frameworks import Array, Framework
 from qertify.autodiff.function import CircuitFunction, function_of
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory
 from qertify.circuits import Angle, Circuit, Constant, Input, Weight
 from qertify.circuits.angles import ZERO, symbols_of
 from qertify.circuits.derivatives import derivative
 from qertify.engines.slots import slot_names, with_slots
-from qertify.errors import TooLargeError
 
 
 class _Slotted(NamedTuple):
@@ -193,8 +192,8 @@ def _slotted(source: Circuit, keeps_phase: bool) -> _Slotted:
 
 
 def _check_size(plain: CircuitFunction, runs: int, slots: Array, start: Array) -> None:
-    if 32 * runs * (slots.shape[1] + start.shape[1] + plain.width) > memory_limit():
-        raise TooLargeError(
-            f"Forward-mode and second derivatives come by parameter shift, and the {2 * runs:,}"
-            " shifted circuits that these need do not fit in memory. Use fewer rows at a time."
-        )
+    check_memory(
+        32 * runs * (slots.shape[1] + start.shape[1] + plain.width),
+        f"The {2 * runs:,} shifted circuits behind these forward-mode or second derivatives",
+        "Use fewer rows at a time.",
+    )

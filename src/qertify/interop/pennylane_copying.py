@@ -9,12 +9,13 @@ import inspect
 import itertools
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Iterable, Mapping
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
+from qertify.base.functions import global_names, rebound
 from qertify.base.imports import require
 from qertify.circuits.angles import UNARY_FUNCTIONS
 from qertify.errors import InputError
@@ -146,7 +147,7 @@ class _Copier:
         """The global names that a function of the user's may look up."""
         if not self._is_users_function(function):
             return {}
-        used = set(_names_in(function.__code__))
+        used = global_names(function.__code__)
         return {
             name: value
             for name, value in function.__globals__.copy().items()
@@ -170,9 +171,8 @@ class _Copier:
         names = function.__globals__.copy()
         originals = function.__closure__ or ()
         cells = tuple(CellType() for _ in originals)
-        twin = FunctionType(function.__code__, names, closure=cells)
+        twin = rebound(function, names, cells)
         self._copies[id(function)] = function, twin
-        vars(twin).update(vars(function))
         twin.__defaults__ = self.copy(function.__defaults__)
         twin.__kwdefaults__ = self.copy(function.__kwdefaults__)
         for cell, original in zip(cells, originals, strict=True):
@@ -229,13 +229,6 @@ def _call(original: Callable[..., Any], name: str, module: str, *values: Any, **
     if "dim" in kept:
         kept["axis"] = kept.pop("dim")
     return getattr(np, name)(*values, **kept)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
 
 
 def _contents(cell: CellType) -> list[Any]:

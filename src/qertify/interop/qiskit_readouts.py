@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from qertify.base.checks import check_whole
 from qertify.base.imports import require
 from qertify.circuits import Circuit, PauliSum, Probability, Readout, parse_readout
 from qertify.circuits.circuit import check_circuit
@@ -33,9 +34,8 @@ def bit_string_classes(
         >>> print(qt.bit_string_classes(2, classes=2)[1])
         P(qubits 1,0 in 01 11)
     """
-    _check_width(qubits)
-    if classes < 2:
-        raise InputError(f"classes must be 2 or more, not {classes}.")
+    _check_width(check_whole("qubits", qubits))
+    check_whole("classes", classes, least=2)
     rule = interpret or (lambda number: number % classes)
     labels = np.ravel([rule(number) for number in range(2**qubits)])
     found, counts = np.unique(labels, return_counts=True)

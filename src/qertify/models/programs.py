@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from qertify import engines
 from qertify.base.arrays import FloatArray, as_floats
+from qertify.base.functions import rebound
 from qertify.base.imports import load_module
 from qertify.circuits import Circuit
 from qertify.errors import InputError
@@ -234,8 +235,7 @@ def _reading_copies(value: Any, copies: dict[int, Any]) -> Any:
     if id(value) in copies or not isinstance(value, FunctionType) or not value.__closure__:
         return copies.get(id(value), value)
     cells = tuple(CellType() for _ in value.__closure__)
-    twin = FunctionType(value.__code__, value.__globals__, None, value.__defaults__, cells)
-    twin.__kwdefaults__ = value.__kwdefaults__
+    twin = rebound(value, value.__globals__, cells)
     copies[id(value)] = copies[id(twin)] = update_wrapper(twin, value)
     for cell, original in zip(cells, value.__closure__, strict=True):
         with suppress(ValueError):  # an empty cell

@@ -150,7 +150,7 @@ def test_bad_arguments_are_named(arguments, message):
 
 def test_a_distribution_that_is_too_wide_is_refused():
     circuit = lib.real_amplitudes(40, reps=0).measure_all(inplace=False)
-    with pytest.raises(QiskitError, match="gradients do not fit"):
+    with pytest.raises(QiskitError, match="gradients would need"):
         qt.QiskitGradient().run([circuit], [np.zeros(40)]).result()
 
 

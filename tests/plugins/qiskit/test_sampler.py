@@ -151,7 +151,7 @@ def test_too_much_is_refused_before_any_work():
     wide.h(range(60)), wide.measure_all()
     with pytest.raises(QiskitError, match="60 qubits"):
         qt.QiskitSampler().run([wide]).result()
-    with pytest.raises(QiskitError, match="shots do not fit"):
+    with pytest.raises(QiskitError, match="shots would need"):
         qt.QiskitSampler().run([QuantumCircuit(1, 1)], shots=10**13).result()
     with pytest.raises(ValueError, match="positive"):
         qt.QiskitSampler().run([wide], shots=0)

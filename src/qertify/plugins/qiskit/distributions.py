@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from qertify.base.arrays import FloatArray
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory
 from qertify.circuits import Probability
 from qertify.engines.parities import from_parities, parities_of
 from qertify.engines.routine import Routine
 from qertify.engines.tangents import Tangents, tangent_bytes
-from qertify.errors import TooLargeError
 from qertify.plugins.qiskit.reading import reading_of
 from qertify.plugins.qiskit.results import Bits, numbers_shown
 from qertify.plugins.qiskit.translation import Translation, translation_of
 
+FEWER = "Ask for fewer at a time."
 _NUMBERS_AT_ONCE = 2**21
 _MOST_QUBITS_FOR_ADJOINT = 6
 """The adjoint method takes a pass for each outcome, and the other a state for each rotation."""
@@ -61,7 +61,7 @@ def distribution_slopes(circuit: Any, values: FloatArray) -> tuple[list[int], It
     """
     measured = Measured(circuit)
     translation = measured.translation
-    check_memory(_BYTES_IN_A_DICT * values.size << translation.measured, "gradients")
+    check_memory(_BYTES_IN_A_DICT * values.size << translation.measured, "The gradients", FEWER)
     points = measured.reading.points(values)
     translation.check_points(points)
     start = translation.start(measured.reading)
@@ -70,7 +70,9 @@ def distribution_slopes(circuit: Any, values: FloatArray) -> tuple[list[int], It
     if is_few or translation.circuit.is_noisy:
         routine = _outcome_routine(translation, tuple(outcomes.values()))
         return list(outcomes), routine.jacobian(points, start)[:, 0].swapaxes(1, 2)
-    check_memory(2 * tangent_bytes(translation.circuit), "state's derivatives")
+    check_memory(
+        2 * tangent_bytes(translation.circuit), "The state's derivatives", "Use fewer qubits."
+    )
     return list(outcomes), _by_tangents(translation, points, start, list(outcomes.values()))
 
 
@@ -120,11 +122,3 @@ def _by_tangents(
         slopes = 2 * (tangents * state.conj()).real
         by_outcome = slopes.reshape(len(point), 2**translation.measured, -1).sum(axis=2)
         yield np.add.reduceat(by_outcome[:, order], firsts, axis=1)
-
-
-def check_memory(size: int, result: str) -> None:
-    if size > memory_limit():
-        raise TooLargeError(
-            f"The {result} do not fit in the {memory_limit() / 2**30:.3g} GiB that can be used"
-            " here. Ask for fewer at a time."
-        )

@@ -10,8 +10,9 @@ from qiskit.primitives import BaseSamplerV2, DataBin, PrimitiveResult
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.limits import check_memory
 from qertify.engines.sampling import draw_outcomes
-from qertify.plugins.qiskit.distributions import Measured, check_memory
+from qertify.plugins.qiskit.distributions import FEWER, Measured
 from qertify.plugins.qiskit.jobs import finished_job
 from qertify.plugins.qiskit.pubs import plain_values, values_of
 from qertify.plugins.qiskit.results import Distribution, SamplerResult, Shots, packed
@@ -97,13 +98,13 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
         """For each register, its bytes at each point and shot, or each outcome's probability."""
         outcomes = 2**measured.translation.measured
         if not shots:
-            check_memory(len(points) * 8 * outcomes, "probabilities")
+            check_memory(len(points) * 8 * outcomes, "The probabilities", FEWER)
             table = np.empty((len(points), outcomes))
             for rows, probabilities in measured.probabilities(points, 1):
                 table[rows] = probabilities
             return dict.fromkeys(measured.registers, table)
         widths = {name: -(-len(bits) // 8) for name, bits in measured.registers.items()}
-        check_memory(shots * (32 + len(points) * sum(widths.values())), "shots")
+        check_memory(shots * (32 + len(points) * sum(widths.values())), "The shots", FEWER)
         arrays = {name: np.empty((len(points), shots, widths[name]), np.uint8) for name in widths}
         for rows, probabilities in measured.probabilities(points, shots):
             drawn = self._draw(probabilities, shots)

@@ -12,6 +12,7 @@ from qertify.plugins.torch_layer.tracing import Call, Shape, Trace
 
 _MOST_TRACES = 8
 """A trace costs as much as a hundred calls, so a QNode that keeps changing is given up on."""
+_MANY_INPUTS = 2000
 
 
 class QNodeRunner:
@@ -27,6 +28,7 @@ class QNodeRunner:
         self._qnode: Any = None
         self._trace: Trace | Untraceable | None = None
         self._traces = 0
+        self._large: set[Shape] = set()
         self._latest: Call | Untraceable | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -34,15 +36,25 @@ class QNodeRunner:
 
     def result(self, qnode: Any, inputs: Any, weights: list[Any]) -> Any:
         self._shape = inputs.shape
-        if qnode.device.tracker.active:
-            call: Call | Untraceable = Untraceable("has a tracker on its device")
-        else:
-            call = self._call_for(qnode, inputs.shape)
-        self._latest = call
+        call = None if self._is_large_and_new(inputs) else self._chosen(qnode, inputs.shape)
         if isinstance(call, Call):
             return call.result(inputs, weights)
         named = dict(zip(self._starts, weights, strict=True))
         return their_layer(qnode, self.input_name, named).forward(inputs)
+
+    def _is_large_and_new(self, inputs: Any) -> bool:
+        """Checking a shape costs several calls, and a whole test set may come only once."""
+        if self._latest is None or inputs.numel() < _MANY_INPUTS or inputs.shape in self._large:
+            return False
+        self._large.add(inputs.shape)
+        return True
+
+    def _chosen(self, qnode: Any, shape: Shape) -> Call | Untraceable:
+        if qnode.device.tracker.active:
+            self._latest = Untraceable("has a tracker on its device")
+        else:
+            self._latest = self._call_for(qnode, shape)
+        return self._latest
 
     def circuit(self, qnode: Any) -> Circuit:
         if self._shape is None:
