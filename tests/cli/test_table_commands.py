@@ -103,6 +103,15 @@ def test_predict_runs_the_certified_model_and_matches_columns_by_name(cli, table
     assert errors == pytest.approx(counted)
 
 
+def test_ignoring_an_identifier_that_rows_share_is_pointed_out(cli, table):
+    arguments = "fit", "table.csv", "-t", "diagnosis", "--json", *QUICK
+    assert json.loads(cli(*arguments).out)["certificate"]["estimate"] is not None
+    outcome = cli(*arguments, "--ignore", "patient")
+    result = json.loads(outcome.out)
+    assert (result["features"], result["certificate"]["estimate"]) == (2, None)
+    assert "share each 'patient', which is ignored" in outcome.err
+
+
 def test_predict_warns_of_what_training_never_saw(cli, table):
     cli("fit", "table.csv", "-t", "diagnosis", "-o", "model.json", *QUICK)
     table.assign(ward="east", size=1000).to_csv("new.csv")

@@ -43,8 +43,4 @@ def test_the_papers_settings_give_the_reference_figures(entangler, rows, expecte
         found.append((right[:rows].mean(), right[rows:].mean(), dimension))
     error_of_difference = np.std(found, axis=0, ddof=1) * np.sqrt(2 / SEEDS)
     rounding = np.array([0.005, 0.005, 0.05])
-    print(
-        np.mean(found, axis=0).round(3),
-        ((np.mean(found, axis=0) - expected) / error_of_difference).round(1),
-    )
     assert (np.abs(np.mean(found, axis=0) - expected) <= 3 * error_of_difference + rounding).all()

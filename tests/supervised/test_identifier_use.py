@@ -79,6 +79,7 @@ PATIENTS = np.random.default_rng(0).permutation(400) // 4
     [
         NOISE.assign(patient_id=PATIENTS * 37 % 1009),
         NOISE.assign(who=[f"MRN-{number}" for number in PATIENTS]),
+        NOISE.assign(id=[[number] for number in PATIENTS]),
         NOISE.assign(Subject=PATIENTS // 5).set_index("Subject"),
     ],
 )

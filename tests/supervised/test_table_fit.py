@@ -248,3 +248,26 @@ def test_no_target_outweighs_the_others_by_its_units():
     rows = plain.certificate.certifying_rows
     errors = np.abs(plain.model.predict(X) - y) / np.ptp(y[plain.certificate.training_rows], axis=0)
     assert plain.test_error == pytest.approx(errors[rows].mean())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mixture_of_requests_is_reported_or_refused(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(150, 3)).round(2)).iloc[rng.integers(150, size=150)]
+    y = np.where(X[0] + rng.normal(size=150) > 0.5, "ill", "well")
+    y[: seed % 2] = "odd"
+    requests = {
+        "sensitivity": 0.6,
+        "coverage": 0.7,
+        "bounds": ["auc", "precision", "balanced-error"],
+        "metric": "auc",
+        "groups": rng.integers(70, size=150),
+    }
+    asked = {name: value for name, value in requests.items() if rng.random() < 0.6}
+    try:
+        result = fit_table(classifier(steps=15), X, y, **ONE_SPLIT, **asked)
+    except qt.InputError as error:
+        assert "needs two classes" in str(error) or "To certify a sensitivity" in str(error)
+    else:
+        assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["verdict"]
+        assert "With 95% confidence" in str(result) and headlines(result.assessment)

@@ -1,5 +1,6 @@
 """The options of commands that read a table, and what they load."""
 
+import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -185,6 +186,7 @@ class Roles(OptionGroup):
         """Load a table and choose the class of estimator for it."""
         from qertify.data import load_dataset
         from qertify.data.names import find_columns
+        from qertify.supervised.identifiers import is_id_name
 
         if self.group is not None and self.rows is not None:
             raise InputError(
@@ -193,11 +195,13 @@ class Roles(OptionGroup):
             )
         task = self.task or TaskKind.auto
         others = (self.target or [])[1:]
+        ignored = self.ignore or []
+        ids = [] if self.group or self.time else [*dict.fromkeys(filter(is_id_name, ignored))]
         X, y = load_dataset(
             data,
             self.target[0] if self.target else None,
-            ignore=self.ignore or (),
-            text=[*(self.text or ()), *([] if self.group is None else [self.group])],
+            ignore=[name for name in ignored if name not in ids],
+            text=[*(self.text or ()), *ids, *([] if self.group is None else [self.group])],
             numeric_target=task is TaskKind.regression or bool(others),
             labels=task is TaskKind.classification and not others,
             seed=seed,
@@ -209,20 +213,13 @@ class Roles(OptionGroup):
                 return None
             return X.pop(find_columns([name], X.columns, f"Apart from its target, {data}")[0])
 
+        for name in ids:
+            _warn_if_shared(taken(name))
         if others:
             y = _several_targets(data, [y, *map(taken, others)], task)
         groups, times = taken(self.group), taken(self.time)
         weights = taken(self.sample_weight)
-        if weights is not None and (weights.dtype.kind not in "biuf" or not (weights >= 0).all()):
-            raise InputError(
-                f"{data}: column {weights.name!r} must hold a number from 0 up in every row, to"
-                " weigh them."
-            )
-        if groups is not None and groups.isna().any():
-            raise InputError(
-                f"{data}: {groups.isna().sum():,} rows have no {self.group!r}. Give every row a"
-                " group."
-            )
+        _check_filled(data, groups=groups, weights=weights)
         find_columns(self.include or (), X.columns, f"Among its features, {data}")
         return TableTask(X, y, groups, times, weights, _estimator_class(data, y, task))
 
@@ -268,6 +265,29 @@ class Aims(OptionGroup):
             name, weight = _label_and_weight(entry)
             weights[labels[_label_among(name, list(labels))]] = weight
         return weights
+
+
+def _warn_if_shared(ids: Any) -> None:
+    from qertify.supervised.identifiers import shared_values
+
+    if shared_values(ids):
+        print(
+            f"qertify: Several rows share each {ids.name!r}, which is ignored. The bounds count"
+            " them as independent. For bounds about new ones, use --group in place of --ignore.",
+            file=sys.stderr,
+        )
+
+
+def _check_filled(data: str, *, groups: Any, weights: Any) -> None:
+    if weights is not None and (weights.dtype.kind not in "biuf" or not (weights >= 0).all()):
+        raise InputError(
+            f"{data}: column {weights.name!r} must hold a number from 0 up in every row, to weigh"
+            " them."
+        )
+    if groups is not None and groups.isna().any():
+        raise InputError(
+            f"{data}: {groups.isna().sum():,} rows have no {groups.name!r}. Give every row a group."
+        )
 
 
 def _label_and_weight(entry: str) -> tuple[str, float]:

@@ -1,10 +1,10 @@
 from .assessing.result import FitResult as FitResult
 from .assessing.table_fit import fit_table as fit_table
-from .certifying.certification import METHODS as METHODS
 from .certifying.certification import certify as certify
 from .certifying.comparison import against_baselines as against_baselines
 from .certifying.fresh_rows import certify_fitted as certify_fitted
 from .certifying.table_certificate import TableCertificate as TableCertificate
+from .certifying.trials import METHODS as METHODS
 from .classifier import QuantumClassifier as QuantumClassifier
 from .classifier import paper_classifier as paper_classifier
 from .estimator import QuantumEstimator as QuantumEstimator

@@ -191,7 +191,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             found = text.positions_of(column)
             if found.min() > -2:
                 continue
-            new = list(map(str, column[found == -2].unique()))
+            new = column[found == -2].astype(str).unique().tolist()
             are_numbers = found.max() < 0 and all(map(_NUMBER.fullmatch, new))
             if are_numbers and not any(map(_NUMBER.fullmatch, text.categories)):
                 raise InputError(

@@ -122,15 +122,20 @@ def _counts_up(values: FloatArray, places: IntArray, distinct: FloatArray) -> bo
     return bool(starts_counting or low > max(2100, 10 * span))
 
 
-def names_groups(name: str, column: "pd.Series[Any]") -> bool:
-    """Whether a column with repeats says whose row it is, as a patient's ID does."""
-    if _ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name):
-        return column.nunique() >= _FEWEST_NUMBERS
-    if column.dtype.kind != "O":
-        return False
-    if not are_numbered_names(column.iloc[:1000].dropna().astype(str).unique().tolist()):
-        return False
-    return column.count() < ROWS_PER_CATEGORY * column.nunique()
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name))
+
+
+def shared_values(column: "pd.Series[Any]") -> int:
+    """How many different IDs a column holds, if some repeat as a patient's does. Otherwise 0."""
+    is_named = is_id_name(str(column.name))
+    first = column.iloc[:1000].dropna() if column.dtype.kind == "O" else ()
+    if not is_named and not are_numbered_names(list(dict.fromkeys(map(str, first)))):
+        return 0
+    filled = column.dropna()
+    distinct = (filled.map(str) if filled.dtype == object else filled).nunique()
+    are_categories = not is_named and len(filled) >= ROWS_PER_CATEGORY * distinct
+    return distinct if _FEWEST_NUMBERS <= distinct < len(filled) and not are_categories else 0
 
 
 def are_numbered_names(spellings: list[str]) -> bool:

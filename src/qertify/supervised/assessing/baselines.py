@@ -16,12 +16,13 @@ from sklearn.svm import SVC, SVR
 from qertify.base.arrays import FloatArray, IntArray, as_floats
 from qertify.models.predictor import unwrap
 from qertify.supervised.assessing.performance import Outcomes
+from qertify.supervised.certifying.sample import rows_and_targets
 from qertify.supervised.columns import ColumnEncoder
 from qertify.supervised.frames import Table, as_table, take_rows
 from qertify.supervised.row_weights import as_row_counts, checked_weights, class_factors
 from qertify.supervised.rules import answers_of
 from qertify.supervised.table_estimator import TableEstimator
-from qertify.supervised.targets import checked_target, sorted_classes
+from qertify.supervised.targets import sorted_classes
 
 SVM_ROWS = 4000
 """The most rows for a support vector machine, whose training takes quadratic time."""
@@ -50,8 +51,7 @@ class Task:
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, sample_weight: ArrayLike | None) -> "Task":
         table, classifies = as_table(X), is_classifier(estimator)
-        flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
-        target = checked_target(flat, len(table), several=not classifies)
+        _, target = rows_and_targets(estimator, table, y)
         weights = checked_weights(sample_weight, len(table))
         names = [getattr(y, "name", None) or "y"]
         if classifies:

@@ -17,24 +17,9 @@ from qertify.supervised.certifying.sample import Sample, rows_and_targets
 from qertify.supervised.certifying.scoring import TargetRange, check_estimator
 from qertify.supervised.certifying.splitting import Splitter
 from qertify.supervised.certifying.table_certificate import TableCertificate, certificate_of
-from qertify.supervised.certifying.trials import DEFAULT_METHOD, HOLD_OUT_METHODS, Trials
+from qertify.supervised.certifying.trials import DEFAULT_METHOD, HOLD_OUT_METHODS, METHODS, Trials
 from qertify.supervised.matching import expecting_unfamiliar_rows
 from qertify.supervised.seeds import Seed
-
-METHODS = {
-    DEFAULT_METHOD: "the best of several splits, each with its share of delta; the default",
-    "hold-out": "train on half of the rows and test on the rest, with ties broken by order",
-    "half-split": "the same split and model, with the textbook Clopper-Pearson bound",
-    "single-draw": "an ordinary model whose weights are trained on every row; looser than hold-out",
-    "pac-bayes": (
-        "a randomised predictor, with a learnt prior and a posterior optimised on the bound"
-    ),
-    "fisher": (
-        "a randomised predictor: the Fisher-shaped posterior of Theorem 2, bounded by PAC-Bayes-kl"
-    ),
-    "theorem-1": "a randomised predictor: the entanglement paper's Theorem 1, in McAllester's form",
-    "theorem-2": "a randomised predictor: the entanglement paper's Theorem 2, in McAllester's form",
-}
 
 
 @one_bill

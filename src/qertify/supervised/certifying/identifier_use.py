@@ -24,8 +24,8 @@ from qertify.supervised.frames import column_names, row_places
 from qertify.supervised.identifiers import (
     COUNTS_ROWS,
     are_numbered_names,
-    names_groups,
     number_identifier,
+    shared_values,
 )
 from qertify.supervised.table_estimator import TableEstimator
 
@@ -67,9 +67,9 @@ def _shared_identifier(cells: pd.DataFrame, unclaimed: list[int]) -> str | None:
     levels = (cells.index.get_level_values(at) for at in range(cells.index.nlevels))
     indexes = [pd.Series(level, name=level.name) for level in levels if level.name is not None]
     for column in (*indexes, *(cells.iloc[:, at] for at in named)):
-        if names_groups(str(column.name), column) and column.dropna().duplicated().any():
+        if distinct := shared_values(column):
             rows = count_distinct_rows(cells[column.notna().to_numpy()])
-            if rows - column.nunique() > HARMLESS_COPIES * math.sqrt(len(cells)):
+            if rows - distinct > HARMLESS_COPIES * math.sqrt(len(cells)):
                 return str(column.name)
     return None
 

@@ -38,6 +38,8 @@ HOLD_OUT_METHODS = (DEFAULT_METHOD, "hold-out", "half-split")
 THEOREM_SHARES = dict.fromkeys(("fisher", "theorem-1", "theorem-2"), 0.1)
 """Only for the preprocessing."""
 
+METHODS = (*HOLD_OUT_METHODS, "single-draw", "pac-bayes", *THEOREM_SHARES)
+
 _CHOSEN_BEFOREHAND = "The estimator, its settings and the seed were chosen without these rows."
 
 
