@@ -146,7 +146,7 @@ class _SheetReader:
         else:
             names = _header_names(header, body, usual, self.sheet.separator)
             needed = _filled_length(names)
-        shape = _Shape(len(names), needed, max(usual, len(names)))
+        shape = _Shape(max(len(names), 1), needed, max(usual, len(names)))
         columns, lines = self._columns(itertools.chain(body, self.rows), shape, keep_empty)
         if not len(lines):
             under = f" under its header ({listed(names)})" if header else ""
@@ -197,27 +197,33 @@ class _SheetReader:
     def _columns(
         self, rows: Iterator[Row], shape: "_Shape", keep_all: bool
     ) -> tuple[list[Any], IntArray]:
-        width = max(shape.width, 1)
+        width = shape.width
         chunks: list[list[Any]] = [[] for _ in range(width)]
         lines = array("q")
-        while block := list(itertools.islice(rows, 1 + _CELLS_PER_BLOCK // width)):
-            check_cells(self.path, len(lines) + len(block), width)
-            kept = [
-                row
-                for row in block
-                if not row[1][0].startswith(("#", "%"))
-                or not self._is_comment(row, width, keep_all)
-            ]
-            self.comments += len(block) - len(kept)
-            even = [
-                row[1] if len(row[1]) == width else shape.evened(self.path, row) for row in kept
-            ]
-            flat = pc.utf8_trim_whitespace(pa.array(even, pa.list_(pa.string())).flatten())
+        while block := self._block(rows, shape, keep_all, lines):
+            check_cells(self.path, len(lines), width)
+            flat = pc.utf8_trim_whitespace(pa.array(block, pa.string()))
             by_column = flat.take(np.arange(len(flat)).reshape(-1, width).T.ravel())
+            height = len(flat) // width
             for at, column in enumerate(chunks):
-                column.append(by_column.slice(at * len(kept), len(kept)))
-            lines.extend(line for line, _ in kept)
+                column.append(by_column.slice(at * height, height))
         return [pa.chunked_array(column, pa.string()) for column in chunks], np.asarray(lines)
+
+    def _block(
+        self, rows: Iterator[Row], shape: "_Shape", keep_all: bool, lines: "array[int]"
+    ) -> list[str]:
+        """The next rows' cells, end to end: a list for each would keep the collector busy."""
+        block: list[str] = []
+        for row in rows:
+            line, cells = row
+            if cells[0].startswith(("#", "%")) and self._is_comment(row, shape.width, keep_all):
+                self.comments += 1
+                continue
+            block += cells if len(cells) == shape.width else shape.evened(self.path, row)
+            lines.append(line)
+            if len(block) >= _CELLS_PER_BLOCK:
+                break
+        return block
 
     def _is_remark(self, row: Row) -> bool:
         return is_comment(row[1], self.sheet.separator)

@@ -27,6 +27,9 @@ _ARFF_TYPE = re.compile(
 )
 _JSON_LINES = re.compile(r'(?:\s|(?:#|//|```).*\n)*+\{\s*".*\}[ \t]*(\n\s*\{|\s*$)')
 _JSON_KEY = re.compile(r'"[^"\n]*" ?:')
+_JSON_NAN = re.compile(r'":(?<!\\":) ?NaN(?=[,}])')
+"""As Python's json module writes it."""
+_AMBIGUOUS = re.compile(AMBIGUOUS)
 _OTHER_BINARY_FORMATS = {
     rb"ARROW1\0|FEA1": "a Feather file",
     rb"\x89HDF": "an HDF5 file",
@@ -147,7 +150,7 @@ def _row_text(cells: list[Any]) -> list[str]:
 def _cell_text(value: object) -> str:
     if isinstance(value, float):
         text = repr(value).removesuffix(".0")
-        return text + "0" if re.fullmatch(AMBIGUOUS, text) else text  # a stored 1.234 is never 1234
+        return text + "0" if _AMBIGUOUS.fullmatch(text) else text  # a stored 1.234 is never 1234
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return str(value)
@@ -177,12 +180,11 @@ def _json_lines_table(path: Path, text: str) -> Any:
     # Each key is a whole column, however few rows have it.
     keys = {found[0] for found in _JSON_KEY.finditer(text)}
     check_cells(path, text.count("}\n"), len(keys))
-    data = re.sub(r'(?<!\\)": ?NaN(?=[,}])', '":null', text).encode()  # as Python writes it
+    data = _JSON_NAN.sub('":null', text).encode()
     try:
         table = pyarrow.json.read_json(pa.BufferReader(data))
-        if (
-            pa.timestamp("s") in table.schema.types
-        ):  # text that looks like a date keeps its spelling
+        # Text that looks like a date keeps its spelling.
+        if pa.timestamp("s") in table.schema.types:
             schema = pa.schema(map(_date_as_text, table.schema))
             options = pyarrow.json.ParseOptions(explicit_schema=schema)
             table = pyarrow.json.read_json(pa.BufferReader(data), parse_options=options)
