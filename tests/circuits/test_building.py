@@ -116,3 +116,14 @@ def test_any_text_is_refused_or_is_a_readout_that_reads_back(text):
     again = parse_readout(str(readout))
     assert [string for _, string in again.terms] == [string for _, string in readout.terms]
     assert [c for c, _ in again.terms] == pytest.approx([c for c, _ in readout.terms], rel=1e-5)
+
+
+def test_deep_and_shared_expressions_are_compared_quickly():
+    def nested(leaf):
+        angle = sum([qt.Weight("w")] * 5000, leaf)
+        for _ in range(200):
+            angle = angle + angle
+        return angle
+
+    outcomes = [nested(qt.Input("x")) == nested(qt.Input(name)) for name in "xy"]
+    assert outcomes == [True, False]

@@ -23,7 +23,7 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
         if array.dtype.kind == "c":
             raise TypeError("they are complex")
         array = np.asarray(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from None
     return array if array.flags.writeable else array.copy()
 

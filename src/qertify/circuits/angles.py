@@ -163,6 +163,24 @@ class Call(Angle):
     def __hash__(self) -> int:
         return self._hash
 
+    def __eq__(self, other: object) -> bool:
+        """Each pair of nodes is compared once and without recursion, however they are nested."""
+        pairs: list[tuple[Any, Any]] = [(self, other)]
+        seen = set()
+        while pairs:
+            left, right = pairs.pop()
+            if left is right or (id(left), id(right)) in seen:
+                continue
+            seen.add((id(left), id(right)))
+            if not isinstance(left, Call):
+                if left != right:
+                    return False
+            elif isinstance(right, Call) and left.function == right.function:
+                pairs += zip(left.arguments, right.arguments, strict=True)
+            else:
+                return False
+        return True
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Call, (self.function, self.arguments)  # hashes of text differ between processes
 
