@@ -1,21 +1,43 @@
-"""What edge lists and tables of cities share: names without units, numbers, and square matrices."""
+"""What the problems' tables share: the roles of columns, labels, numbers and square matrices."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from qertify.base.arrays import FloatArray
+from qertify.base.arrays import FloatArray, IntArray
 from qertify.data.cells import Cells
-from qertify.data.names import category_key, name_key
+from qertify.data.names import name_key
 from qertify.data.notation import checked_mark
 from qertify.data.numbers import is_missing, read_numbers
 from qertify.errors import InputError
-from qertify.graphs.reading import InstanceFile, as_labels
+from qertify.graphs.reading import Labels, as_labels, coded
 
+_END_STEMS = [
+    *[("source", "target"), ("src", "dst"), ("from", "to"), ("origin", "destination")],
+    *[("tail", "head"), ("start", "end")],
+]
+_END_SUFFIXES = ("", "node", "vertex", "id", " node", " vertex", " id", "nodeid", " node id")
+END_NAMES = [
+    *(
+        (first + suffix, second + suffix)
+        for first, second in _END_STEMS
+        for suffix in _END_SUFFIXES
+    ),
+    *(
+        (noun + first, noun + second)
+        for noun in ("node", "node ", "vertex", "vertex ")
+        for first, second in ("12", "ab", "uv")
+    ),
+    ("u", "v"),
+    ("i", "j"),
+]
+"""The names of an edge's two ends. Of several pairs in one table, the first counts."""
+END_WORDS = [name for pair in END_NAMES for name in pair]
 _SAMPLE_ROWS = 1000
 
 
@@ -33,6 +55,18 @@ def role_key(column: str) -> str:
     return name_key(re.sub(r"\s*[(\[].*", "", column))
 
 
+def first_named(cells: Cells, roles: Iterable[str]) -> str | None:
+    """The column that has the earliest of these names."""
+    keys = {role_key(name): name for name in cells.columns}
+    return next((keys[role] for role in roles if role in keys), None)
+
+
+def named_ends(cells: Cells) -> list[str] | None:
+    """The two columns whose names are those of an edge's ends."""
+    keys = {role_key(name): name for name in cells.columns}
+    return next(([keys[a], keys[b]] for a, b in END_NAMES if a in keys and b in keys), None)
+
+
 def is_unnamed(column: str) -> bool:
     """Whether a column has only the name that the reader, pandas or R gives to a bare one."""
     return bool(re.fullmatch(r"(column |unnamed: |v)?\d+|row name", column.lower()))
@@ -42,17 +76,24 @@ def holds_numbers(cells: Cells, column: str) -> bool:
     return bool(read_numbers(cells.text(column)[:_SAMPLE_ROWS]).is_number.mean() > 0.5)
 
 
-def check_spellings(
-    file: InstanceFile, names: Iterable[str], option: str = "--format", noun: str = "label"
-) -> None:
-    """Refuse a pair such as Bonn and bonn, unless the user has named the format."""
-    first: dict[str, str] = {}
-    for name in dict.fromkeys(names) if file.format is None else ():
-        if not name.isdecimal() and (other := first.setdefault(category_key(name), name)) != name:
-            raise InputError(
-                f"{file.path}: {other!r} and {name!r} could be one {noun} or two. Spell them alike,"
-                f" or add {option} to keep them apart."
-            )
+def joined(cells: Cells, columns: Sequence[str]) -> Any:
+    """The texts of some columns, one column after another."""
+    return pa.chunked_array([chunk for name in columns for chunk in cells.text(name).chunks])
+
+
+def coded_columns(cells: Cells, columns: Sequence[str]) -> tuple[list[Any], IntArray]:
+    """The labels that some columns share, and each cell's place among them as (rows, columns)."""
+    texts = joined(cells, columns)
+    by_row = texts.take(np.arange(len(texts)).reshape(len(columns), -1).T.ravel())
+    encoded = by_row.combine_chunks().dictionary_encode()
+    names = [unicodedata.normalize("NFC", name) for name in encoded.dictionary.to_pylist()]
+    labels, places = coded(as_labels(names))
+    codes = places[np.asarray(encoded.indices)].reshape(-1, len(columns))
+    if "" in labels:
+        row, side = np.argwhere(codes == labels.index(""))[0]
+        where = cells.where(row, columns[side])
+        raise InputError(f"{where} is empty. Fill it in, or remove the row.")
+    return labels, codes
 
 
 def find_square(cells: Cells, format: str | None) -> Square | None:
@@ -83,12 +124,13 @@ def number_block(
     *,
     are_small: bool = False,
     is_matrix: bool = False,
+    remedy: str = "Fill in the cell, or remove the row.",
 ) -> FloatArray:
     """(rows, columns) numbers that share one decimal mark.
 
     Small ones never group thousands, and a matrix may leave its diagonal blank or infinite.
     """
-    texts = pa.chunked_array([chunk for name in columns for chunk in cells.text(name).chunks])
+    texts = joined(cells, columns)
     numbers, rows = read_numbers(texts), len(cells.lines)
 
     def refuse(position: int, advice: str) -> InputError:
@@ -102,7 +144,7 @@ def number_block(
         is_infinite = (numbers.is_number & ~is_finite)[diagonal]
         is_blank_diagonal[diagonal] = is_missing(texts.take(diagonal)) | is_infinite
     for at in np.flatnonzero(~is_finite & ~is_blank_diagonal)[:1]:
-        raise refuse(at, "is not a finite number. Fill in the cell, or remove the row.")
+        raise refuse(at, f"is not a finite number. {remedy}")
     are_typed = all(cells.columns[name].type != pa.string() for name in columns)
     given = checked_mark(decimal)
     marks = {"."} if are_typed else {given} if given else numbers.marks
@@ -115,7 +157,7 @@ def number_block(
     return values.reshape(-1, rows).T
 
 
-def row_labels(cells: Cells, column: str | None) -> Sequence[Hashable]:
+def row_labels(cells: Cells, column: str | None) -> Labels:
     """Each row's name, with its line if that repeats or is missing. Unnamed rows count from 1."""
     if column is None:
         return range(1, len(cells.lines) + 1)

@@ -98,7 +98,7 @@ def test_three_named_entries_are_not_a_matrix(load, header, end):
     ("name", "source", "solution"),
     [
         ("matching", nx.empty_graph(3), []),
-        ("matching", [[-np.inf]], [None]),
+        ("matching", [[-np.inf]], {}),
         ("set-packing", [[], []], [0, 1]),
     ],
 )
@@ -162,6 +162,10 @@ CELLS = {
     if cost < INF
 }
 TRIPLES = "1 1 4\n1 2 1\n2 1 2\n2 2 0\n2 3 5\n3 1 3\n3 2 7\n3 3 2\n"
+DIMACS = "c costs\np asn 6 8\nn 1\nn 2\nn 3\n" + "".join(
+    f"a {row} {int(column) + 3} {cost}\n"
+    for row, column, cost in map(str.split, TRIPLES.splitlines())
+)
 LISTED = "".join(f"{row},{column},{cost}\n" for (row, column), cost in CELLS.items())
 BIPARTITE = nx.Graph([(column, row, {"weight": cost}) for (row, column), cost in CELLS.items()])
 nx.set_node_attributes(BIPARTITE, {one: int(one.islower()) for one in BIPARTITE}, "bipartite")
@@ -173,6 +177,7 @@ nx.set_node_attributes(BIPARTITE, {one: int(one.islower()) for one in BIPARTITE}
         ("3\n4 1 inf 2 0\n5 3 7 2\n", [2, 1, 3]),
         ("3\n" + TRIPLES, [2, 1, 3]),
         ("worker job cost\n" + TRIPLES, [2, 1, 3]),
+        (DIMACS, [5, 4, 6]),
         ((TRIPLES, {"format": "pairs"}), [2, 1, 3]),
         ("4,1,\n2,0,5\n3,7,2\n", [2, 1, 3]),
         ("Costs\n\n;x;y;z\nA;4;1;-\nB;2;0;5\nC;3;7;2\n", ["y", "x", "z"]),
@@ -190,23 +195,25 @@ nx.set_node_attributes(BIPARTITE, {one: int(one.islower()) for one in BIPARTITE}
 def test_an_assignment_has_its_costs_and_labels(load, source, best):
     instance, task = load("assignment", source), problem("assignment")
     assert instance.true_costs.tolist() == COSTS
-    assert task.labelled(instance, np.array([1, 0, 2])) == best
+    assert list(task.labelled(instance, np.array([1, 0, 2])).values()) == best
 
 
 @pytest.mark.parametrize(
     ("source", "best", "shown"),
     [
-        (",x,y\nA,4,1\nB,5,\nC,0,2\n", 7, [None, "x", "y"]),
-        ("2\n4 1\n2 3\n", 7, [1, 2]),
-        ("worker,job,profit\n1,1,4\n1,2,1\n2,1,6\n", 7, [2, 1]),
+        (",x,y\nA,4,1\nB,5,\nC,0,2\n", 7, {"B": "x", "C": "y"}),
+        ("2\n4 1\n2 3\n", 7, {1: 1, 2: 2}),
+        ("worker,job,profit\n1,1,4\n1,2,1\n2,1,6\n", 7, {1: 2, 2: 1}),
         ("source,target,weight\n1,2,4\n2,3,6\n3,4,3\n", 7, [(1, 2), (3, 4)]),
         ("person1,person2,weight\na,b,4\nb,c,6\nc,d,3\n", 7, [("a", "b"), ("c", "d")]),
         ("4 3\n1 2 4\n2 3 6\n3 4 3\n", 7, [(1, 2), (3, 4)]),
         ("0 1 4\n1 2 6\n2 3 3\n0 2 1\n", 7, [(0, 1), (2, 3)]),
         ("p edge 3 1\ne 1 3\n", 1, [(1, 3)]),
         (",a,b,c\na,0,1,0\nb,1,0,2\nc,0,2,0\n", 2, [("b", "c")]),
-        (np.array([[4, -1], [5, -3]]), 5, [None, 0]),
-        (sparse.csr_array([[4, 0], [5, 3]]), 7, [0, 1]),
+        (np.array([[4, -1], [5, -3]]), 5, {1: 0}),
+        (sparse.csr_array([[4, 0], [5, 3]]), 7, {0: 0, 1: 1}),
+        (nx.to_pandas_adjacency(nx.path_graph("abcd")), 2, [("a", "b"), ("c", "d")]),
+        ("Ann: cut, sew\nBo: cut\n", 2, [("Ann", "sew"), ("Bo", "cut")]),
         (nx.path_graph("abcd"), 2, [("a", "b"), ("c", "d")]),
     ],
 )
@@ -226,6 +233,7 @@ FLOWS, DISTANCES = [[1, 2], [3, 4]], [[5, 6], [7, 8]]
         "2 1 2 3 4 5 6 7 8",
         "2 70\n1 2 3\n4 5 6 7 8\n",
         "1,2\n3,4\n\n5,6\n7,8\n",
+        "Flows\nfrom,cut,sew\ncut,1,2\nsew,3,4\n,,\nDistances\nfrom,up,down\ndown,6,5\nup,8,7\n",
         (FLOWS, sparse.csr_array(DISTANCES)),
         {"distances": DISTANCES, "flows": FLOWS},
         (pd.DataFrame([[2, 1], [4, 3]], list("ab"), list("ba")), DISTANCES),
@@ -255,6 +263,7 @@ ORLIB = "3 2\n0 5 1 9\n0 8 1 3\n0 7 1 6\n"
         ("3 2\n5 9\n8 3\n7 6\n", {"format": "jobs"}),
         ORLIB,
         f"Such as\n0 1\n instance car1\n\n +++++++\n Carlier 3x2\n{ORLIB} +++++ EOF +++++\n",
+        "job,cut,sew,Due date\na,5,9,40\nb,8,3,20\nc,7,6,35\n",
         "job,cut,sew\n10,5,9\n20,8,3\n30,7,6\n",
         ",a,b,c\nM1,5,8,7\nM2,9,3,6\n",
         "job,machine,time\n1,1,5\n1,2,9\n2,2,3\n2,1,8\n3,1,7\n3,2,6\n",
@@ -301,6 +310,7 @@ def test_a_knapsack_has_its_profits_weights_and_capacities(load, source):
         (PISINGER, [1, 2, 3]),
         ((PISINGER.replace("c 5", "c 2") + PISINGER, {"instance": 2}), [1, 2, 3]),
         ("3\n5\n\n10 1\n20 2\n15 3\n", [1, 2, 3]),
+        ("Capacity: 5\n\nItem,Weight (kg),Value ($)\na,1,10\nb,2,20\nc,3,15\n", list("abc")),
         ("weight,profit,capacity\n1,10,5\n2,20,\n3,15,\n", [1, 2, 3]),
         (pd.DataFrame({"value": PROFITS, "weight": WEIGHTS[0], "capacity": 5}), [0, 1, 2]),
         ({"values": PROFITS, "weights": WEIGHTS[0], "capacity": 5}, [0, 1, 2]),
@@ -309,6 +319,14 @@ def test_a_knapsack_has_its_profits_weights_and_capacities(load, source):
 def test_a_knapsack_may_have_one_capacity(load, source, labels):
     instance = load("knapsack", source)
     assert (problem("knapsack").optimum(instance).value, list(instance.labels)) == (35, labels)
+
+
+def test_a_solution_says_who_gets_what(load, tmp_path):
+    tall = qt.solve("assignment", load("assignment", ",x,y\nA,4,1\nB,5,9\nC,0,2\n"), effort=0.01)
+    assert tall.solution == {"A": "y", "C": "x"}
+    tall.write(tmp_path / "pairs.csv")
+    assert (tmp_path / "pairs.csv").read_text() == "row,column\nA,y\nC,x\n"
+    assert problem("matching").size_of(load("matching", np.ones((3, 4)))) == 3
 
 
 def test_the_loop_in_homer_is_left_out(load):
@@ -336,6 +354,9 @@ SETS = [[1, 2], [2, 3, 4], [4]]
         ("1 1 0 0\n0 1 1 1\n0 0 0 1\n", [1, 1, 1]),
         ("1 2\n2 3 4\n4\n", [1, 1, 1]),
         ("# teams\nA = {Al B, Cy}\nB = {Cy, Di, Ed}\nC = {Ed}\n", [1, 1, 1]),
+        ("A: Al, Cy\nB: Cy, Di, Ed Poe\nC: Ed Poe\n", [1, 1, 1]),
+        ('Bidder,Lots,Bid\nAnn,"A, B",5\nBen,"B, C, D",7\nCy,D,3\n', [5, 7, 3]),
+        ("set,p,q,r,s\nA,1,1,0,0\nB,0,1,1,1\nC,0,0,0,1\n,,,,\n,,,,\n", [1, 1, 1]),
         ("[[1, 2], [2, 3, 4], [4]]", [1, 1, 1]),
         (SETS, [1, 1, 1]),
         ((list(map(set, SETS)), [5, 7, 3]), [5, 7, 3]),
@@ -400,6 +421,16 @@ def test_sets_have_their_elements_and_weights(load, source, weights):
         ("knapsack", (PROFITS, [1, -2, 3], 5), "Item 1 weighs -2"),
         ("set_packing", "4 3\n5 7 3\n1\n1\n2\n1 2\n1 2\n", "ends early"),
         ("set_packing", "My sets\n1 2 3\n3 4 5\n6 7\n", "line 1.*may be a title"),
+        ("set_packing", 'Team,Players,Points\nRed,"Al, Bo",3\nTan,Bo,2\n', "line 1.*a weight"),
+        ("set_packing", "Team,Players\nRed,Al Bo\nTan,Bo Cy\n", "line 1.*a name"),
+        ("set_packing", "Team,Players,Score\nRed,Al Bo,3\nTan,Bo,2\n", "call it elements"),
+        ("assignment", DIMACS.replace("a 3 6 2\n", ""), "promises 8 arcs"),
+        ("assignment", DIMACS.replace("a 3 6", "a 3 2"), "line 13.*An arc leads"),
+        ("assignment", "who,x,y\nA,1,n/a\nB,2,3\n", "to forbid the pair write inf"),
+        ("assignment", pd.DataFrame(np.eye(2), index=["A", "A"]), "label 'A' twice"),
+        ("knapsack", DIMACS, "asn format, which is for another problem"),
+        ("flow_shop", "%%MatrixMarket matrix array real general\n2 1\n5\n7\n", "mtx format"),
+        ("qubo", LP.replace("\nBinary", "\0Binary"), "not text"),
         ("set_packing", (SETS, [1, 2]), "one weight for each"),
     ],
 )

@@ -16,6 +16,7 @@ from qertify.errors import InputError, TooLargeError
 from qertify.graphs.discrete import chromatic, relaxations
 from qertify.graphs.discrete.colouring import dsatur
 from qertify.graphs.discrete.flow_shop import insertion_makespans
+from qertify.graphs.discrete.qap import _projection_bound
 
 MODULES = "qubo assignment matching qap colouring knapsack set_packing flow_shop".split()  # noqa: SIM905
 PROBLEMS = {name: import_module(f"qertify.graphs.discrete.{name}").PROBLEM for name in MODULES}
@@ -176,6 +177,26 @@ def test_no_swap_improves_a_polished_asymmetric_qap(seed):
 
 
 @given(SEEDS)
+def test_the_eigenvalue_bound_holds_for_any_matrices_and_is_reached(seed):
+    problem, rng = PROBLEMS["qap"], np.random.default_rng(seed)
+    flows, distances = rng.normal(rng.normal(), size=(2, 5, 5))
+    instance = problem.load((flows, distances))
+    assert _projection_bound(instance) <= best_by_brute_force("qap", instance)
+    order = rng.permutation(5)
+    mirrored = problem.load((flows, -flows[order][:, order]))
+    assert _projection_bound(mirrored) == pytest.approx(-(flows**2).sum())
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e98])
+@pytest.mark.filterwarnings("error")
+def test_the_unit_of_a_qap_does_not_matter(unit):
+    matrices = np.random.default_rng(0).integers(0, 50, (2, 9, 9))
+    plain, scaled = (qt.solve("qap", one, effort=0.1) for one in (matrices, matrices * unit))
+    assert scaled.objective == pytest.approx(plain.objective * unit**2, rel=1e-9, abs=0)
+    assert scaled.optimum.value <= min(row.objective for row in scaled.baselines)
+
+
+@given(SEEDS)
 def test_no_run_ends_on_a_forbidden_pair(seed):
     problem, rng = PROBLEMS["assignment"], np.random.default_rng(seed)
     is_allowed = np.eye(6, 4, dtype=bool) | (rng.random((6, 4)) < 0.3)
@@ -183,7 +204,7 @@ def test_no_run_ends_on_a_forbidden_pair(seed):
     instance = problem.load(costs)
     solution = problem.solution_of(instance, random_run(problem, instance, rng))
     for one in (solution, problem.polish(instance, solution)):
-        pairs = [pair for pair in enumerate(problem.labelled(instance, one)) if pair[1] is not None]
+        pairs = problem.labelled(instance, one).items()
         assert sorted(column for _, column in pairs) == [0, 1, 2, 3]
         assert problem.objective(instance, one) == pytest.approx(sum(costs[p] for p in pairs))
 
@@ -239,6 +260,7 @@ def test_published_solutions_and_baselines_measure_as_published(shared_data):
         _, cost, *places = map(int, path.read_text().split())
         instance = qap.load(path.with_suffix(".dat"))
         assert qap.objective(instance, np.array(places) - 1) == cost
+        assert qap.optimum(instance).value <= cost
     assert qap.optimum(qap.load(shared_data / "qaplib/nug12.dat")).value == 493
 
     shop = PROBLEMS["flow_shop"]

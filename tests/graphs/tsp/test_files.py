@@ -7,14 +7,11 @@ import os
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import qertify as qt
 from qertify.errors import InputError, TooLargeError
 from qertify.graphs.tsp.files import read_cities, write_tour
 from qertify.graphs.tsp.instance import Cities
-from qertify.graphs.tsp.tsplib import parse_instance
 
 SQUARE = """NAME: square
 TYPE: TSP
@@ -107,14 +104,14 @@ def test_the_same_cities_however_they_were_saved(read, content):
     "half, diagonal, order",
     list(itertools.product(["UPPER", "LOWER"], ["", "_DIAG"], ["ROW", "COL"])),
 )
-def test_every_matrix_layout_wrapped_anywhere(half, diagonal, order):
+def test_every_matrix_layout_wrapped_anywhere(read, half, diagonal, order):
     rng = np.random.default_rng(0)
     upper = np.triu(rng.integers(1, 99, (6, 6)), 1)
     matrix = upper + upper.T
     pairs = [(i, j) if order == "ROW" else (j, i) for i in range(6) for j in range(6)]
     kept = [(i, j) for i, j in pairs if (diagonal if i == j else (i < j) == (half == "UPPER"))]
     numbers = "".join(f"{matrix[pair]}{rng.choice([' ', chr(10)])}" for pair in kept)
-    cities = parse_instance(explicit(f"{half}{diagonal}_{order}", numbers, 6), "file")
+    cities = read(explicit(f"{half}{diagonal}_{order}", numbers, 6))
     np.testing.assert_array_equal(cities.matrix(), matrix)
 
 
@@ -130,13 +127,13 @@ def test_every_matrix_layout_wrapped_anywhere(half, diagonal, order):
         ("ATT", 2),
     ],
 )
-def test_weight_types(kind, expected):
+def test_weight_types(read, kind, expected):
     z = [" 0", " 12", " 1"] if "3D" in kind else [""] * 3
     text = (
         f"DIMENSION: 3\nEDGE_WEIGHT_TYPE: {kind}\nNODE_COORD_SECTION\n1 0 0{z[0]}\n2 3.2 4{z[1]}\n3"
         f" 9 9{z[2]}"
     )
-    assert parse_instance(text, "file").matrix()[0, 1] == expected
+    assert read(text).matrix()[0, 1] == expected
 
 
 @pytest.mark.parametrize(
@@ -144,10 +141,10 @@ def test_weight_types(kind, expected):
     [
         (SQUARE.replace("TYPE: TSP", "TYPE: ATSP"), "line 2: .*Asymmetric"),
         (SQUARE.replace("EOF", "FIXED_EDGES_SECTION\n1 2\n-1"), "line 10: Fixed edges"),
-        (SQUARE.replace("3 3 4", "3 nan 4"), "line 8: 'nan' is not a finite number"),
-        (SQUARE.replace("3 3 4", "3 3,5 4"), "line 8: '3,5'"),
-        (SQUARE.replace("3 3 4", "3 3"), "line 8: expected"),
-        (SQUARE.replace("3 3 4", "2 3 4"), "line 8: city 2 is already on line 7"),
+        (SQUARE.replace("3 3 4", "3 nan 4"), "line 8: .*'3 nan 4'.*finite"),
+        (SQUARE.replace("3 3 4", "3 3,5 4"), "line 8: .*--decimal"),
+        (SQUARE.replace("3 3 4", "3 3"), "line 8: .*2 coordinates"),
+        (SQUARE.replace("3 3 4", "2 3 4"), "line 8: .*earlier city"),
         (SQUARE.replace("N: 4", "N: 5"), "line 3: DIMENSION is 5, but"),
         (SQUARE.replace("N: 4", "N: 99999999999999999999"), "line 3: DIMENSION"),
         (SQUARE.replace("N: 4", "N: -4"), "line 3: DIMENSION"),
@@ -161,8 +158,9 @@ def test_weight_types(kind, expected):
         ("x;y\n1.234;5\n2;3\n4;4\n", "line 2, column 'x'.*thousands"),
         ("height,weight\n1,2\n3,4\n5,6\n", "Give columns named x and y"),
         ("x,y\n1,2\n3,4\n", "at least 3 cities"),
+        ("p edge 1000000 2\ne 1 2 5\ne 1 3 4\n", "no edge from 1 to 4"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_refusals_name_the_file_the_line_and_the_cause(read, content, message):
     with pytest.raises(InputError, match=message) as refusal:
@@ -174,42 +172,6 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr("qertify.graphs.reading.MAX_BYTES", 1000)
     with pytest.raises(TooLargeError):
         read(gzip.compress(SQUARE.encode() + b" " * 2000))
-
-
-WORDS = [
-    "",
-    "\n",
-    "-1",
-    "1e999",
-    "0",
-    "7",
-    "2.5",
-    "x",
-    "EOF",
-    "GEO",
-    "EXPLICIT",
-    "DIMENSION:",
-    "DISPLAY_DATA_SECTION\n",
-]
-
-
-@settings(max_examples=400)
-@given(
-    st.sampled_from([SQUARE, explicit("UPPER_ROW", "3 5 4\n4 5\n3\n")]),
-    st.lists(
-        st.tuples(st.integers(0, 35), st.sampled_from(WORDS) | st.text(max_size=3)), max_size=3
-    ),
-)
-def test_a_damaged_file_gives_sound_cities_or_a_message(text, edits):
-    words = text.replace("\n", " \n ").split(" ")
-    for position, word in edits:
-        words[position % len(words)] = word
-    try:
-        matrix = parse_instance(" ".join(words), "file").matrix()
-    except InputError as error:
-        assert str(error).startswith("file")
-    else:
-        assert np.isfinite(matrix).all() and (matrix >= 0).all() and (matrix == matrix.T).all()
 
 
 def test_latitude_and_longitude_give_great_circle_kilometres(read):

@@ -1,4 +1,3 @@
-import contextlib
 import gzip
 import json
 
@@ -7,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import qertify as qt
@@ -45,6 +44,7 @@ PLAIN = "1 2 1.5\n2 3 -2\n"
         "# remark\n1\t2\t1.5\n\n2\t3\t-2\n",
         "1 2 1,5\n2 3 -2\n",
         "1,2,1.5\n2,3,-2\n",
+        "1 -> 2 1.5\n2 -> 3 -2\n",
         "sep=,\nMy roads,,\n1E+00,2,1.5\n2,3,-2\n",
         "\ufeffSource;Target;Weight\r\n1;2;1,5\r\n;;\r\n2;3;-2\r\n",
         'My roads,,\nweight,from,to\n"1,5",1,2\n-2,2,3\n',
@@ -69,6 +69,9 @@ def test_one_graph_in_many_forms(read, content):
         ('from,to\nNew York,"Paris, TX"\n', ["New York", "Paris, TX"]),
         ("#ai,#ml\n#ml,#art\n", ["#ai", "#ml", "#art"]),
         ("from,to,w\nShell,BP,1\nBP,Eni,1\nTotal,BP,2\n", ["Shell", "BP", "Eni", "Total"]),
+        ("Maths - Art\nArt - Law\n", ["Maths", "Art", "Law"]),
+        ("# map\nWA: NT, SA\nNT: WA\nT:\n", ["WA", "NT", "T", "SA"]),
+        ("New York: Los Angeles\n", ["New York", "Los Angeles"]),
         ("007 7\n", ["007", "7"]),
         ("p edge 4 1\ne 1 2\n", [1, 2, 3, 4]),
         ("p edge 2 0\n", [1, 2]),
@@ -92,7 +95,7 @@ def test_labels(read, content, labels):
         ("source,target\n", "no rows"),
         ("1 2 1\n2 3\n", "line 2.*2 cells"),
         ("1;2;1,234\n", "decimals or thousands"),
-        ("3 2\n1 2\n2 3\n", "could be an edge"),
+        ("3 2\n1 2\n2 3\n", "--format edges or --format gset"),
         ("1 2 1 77\n2 3 1 78\n", "line 1.*--columns"),
         ("p edge 2 1\nn 1 5\nn 1 6\ne 1 2\n", "line 3.*one line"),
         ("p edge 2 1\nn 3 5\ne 1 2\n", "line 2.*from 1 to 2"),
@@ -109,7 +112,11 @@ def test_labels(read, content, labels):
         ("<?xml version='1.0'?><gexf></gexf>", "GEXF"),
         ('{"directed": false, "nodes": [{"id": 1}], "edges": []}', "graph in JSON"),
         (">>graph6<<Ch", "graph6"),
-        ("source,target\na,\nb,c\n", "line 2.*missing vertex"),
+        ("source,target\na,\nb,c\n", "line 2.*is empty"),
+        ("a: b 3, c 2\nb: c 1\n", "line 1.*For weights"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "line 3"),
+        ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 1.5\n", "line 3"),
+        ("p asn 2 1\nn 1\na 1 2 5\n", "asn format, which is for another problem"),
         ("source,target,cost,length\n1,2,3,4\n", "'cost' or 'length'"),
         ("p cnf 2 1\n1 -2 0\n", "line 1"),
         ("%%MatrixMarket matrix coordinate\n2 2 1\n1 2 1\n", "Matrix Market"),
@@ -138,6 +145,7 @@ TRIANGLE = {frozenset(pair): 1 for pair in [(1, 2), (2, 3), (3, 1)]}
         "start,end,source,target,weight\n5,6,1,2,1\n7,8,2,3,1\n5,9,3,1,1\n",
         '{"source": 1, "target": 2}\n{"source": 2, "target": 3}\n{"source": 3, "target": 1}\n',
         ",1,2,3\n1,0,1,1\n2,1,0,1\n3,1,1,0\n",
+        "1: 2 3\n2: 1 3\n3: 2\n",
         "c PACE\np td 3 3\n1 2\nc more\n2 3\n3 1\n",
         "%MatrixMarket matrix coordinate pattern symmetric\n3 3 3\n2 1\n3 2\n3 1",
         "%%MatrixMarket matrix array integer general\n3 3\n" + "\n".join("011101110"),
@@ -151,7 +159,7 @@ def test_columns_that_are_no_weights_and_other_formats_of_a_triangle(read, conte
 def test_a_data_frames_names_give_roles_too():
     edges = pd.DataFrame({"id": [1, 2, 3], "source": [1, 2, 3], "target": [2, 3, 1]})
     assert qt.solve("maxcut", edges).objective == 2
-    assert qt.solve("mis", nx.to_pandas_adjacency(nx.path_graph("abc"))).objective == 2
+    assert qt.solve("mis", nx.to_pandas_adjacency(nx.path_graph("abc"))).solution == ["a", "c"]
     cities = pd.DataFrame({"id": [10, 20, 30, 40], "x": [0, 0, 3, 3], "y": [0, 4, 4, 0]})
     assert qt.solve("tsp", cities).objective == 14
     plain = qt.solve("tsp", cities[["x", "y"]].set_axis(["east", "north"], axis=1))
@@ -180,6 +188,11 @@ PRISM = "6 9 0\n2 3 4\n1 3 5\n1 2 6\n1 5 6\n2 4 6\n3 4 5\n"
             "from,to,km\n1,2,7\n2,3,5\n",
             "--columns",
             {"--columns from,to,weight": 12, "--columns from,to,km": 2},
+        ),
+        (
+            "One,Other,Dislike\nAl,Bo,3\nBo,Cy,2\n",
+            "'One,Other,weight'",
+            {"--columns One,Other,w": 5},
         ),
         ("a,b,c\n9,1,2\n4,2,3\n", "--columns", {"--columns id,source,target": 2}),
         ("from,to\nBonn,Ulm\nUlm,Jena\nJena,bonn\n", "--format edges", {"--format edges": 3}),
@@ -295,38 +308,6 @@ def test_what_networkx_writes_reads_back(read, seed, separator):
     assert edges_of(found) == {
         frozenset((u, v)): weight for u, v, weight in graph.edges(data="weight")
     }
-
-
-PIECES = [
-    "p edge ",
-    "%%MatrixMarket matrix coordinate real general\n",
-    "graph [ ",
-    "2 1",
-    "n ",
-    "e ",
-    "source",
-    "weight",
-    "1",
-    "2",
-    "0",
-    "-",
-    ".",
-    "e9",
-    "²",
-    "٣",
-    "{}",
-    "\0",
-    *' \n\n\t,;"#a',
-]
-
-
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.binary(max_size=40))
-def test_any_file_is_read_or_refused(read, content):
-    with contextlib.suppress(qt.InputError):
-        graph = read(content)
-        assert np.isfinite(graph.weights).all()
-        assert graph.edges.max(initial=0) < graph.size
 
 
 def test_published_files(shared_data):

@@ -9,7 +9,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.errors import InputError
 from qertify.graphs.discrete import generators
 from qertify.graphs.discrete.instances import Assignment
-from qertify.graphs.discrete.problem import DiscreteProblem, as_moves, free_cells
+from qertify.graphs.discrete.problem import DiscreteProblem, as_moves, free_cells, pair_columns
 from qertify.graphs.problem import MethodResult, OptimumBound
 from qertify.graphs.rules import membership
 
@@ -76,16 +76,16 @@ class AssignmentProblem(DiscreteProblem[Assignment]):
         best = as_moves(linear_sum_assignment(instance.true_costs)[1])
         return OptimumBound(self.objective(instance, best), True, "SciPy's linear_sum_assignment")
 
-    def labelled(self, instance: Assignment, solution: IntArray) -> list[Any]:
-        """Each row's column in the user's table, or None for a row that is left over."""
-        if not instance.is_transposed:
-            return [instance.column_labels[column] for column in solution.tolist()]
-        partners = dict(zip(solution.tolist(), instance.labels, strict=True))
-        return [partners.get(row) for row in range(len(instance.column_labels))]
+    def labelled(self, instance: Assignment, solution: IntArray) -> Any:
+        """A map from the rows of the user's table to their columns, less any row left over."""
+        pairs = list(enumerate(solution.tolist()))
+        rows, columns = instance.labels, instance.column_labels
+        if instance.is_transposed:
+            pairs, rows, columns = sorted(pair[::-1] for pair in pairs), columns, rows
+        return {rows[row]: columns[column] for row, column in pairs}
 
     def columns(self, instance: Assignment, solution: IntArray) -> dict[str, Any]:
-        rows = instance.column_labels if instance.is_transposed else instance.labels
-        return {"row": list(rows), "column": self.labelled(instance, solution)}
+        return pair_columns(("row", "column"), self.labelled(instance, solution).items())
 
 
 def _cheapest_cells(costs: FloatArray) -> list[int]:

@@ -42,7 +42,7 @@ class ColouringProblem(DiscreteProblem[Colouring]):
         vertices, offered = np.divmod(moves, palette)
         blocked = _blocked_cells(instance, colours)
         saturations = np.bincount(blocked // palette, minlength=instance.size)[vertices]
-        degrees = np.diff(instance.graph.adjacency.offsets)[vertices]
+        degrees = instance.graph.degrees[vertices]
         choices = np.arange(len(moves)) - np.searchsorted(vertices, vertices)
         order = saturations + degrees / palette - choices
         return np.column_stack([order, saturations, degrees, np.isin(offered, colours)])
@@ -64,7 +64,7 @@ class ColouringProblem(DiscreteProblem[Colouring]):
 
     def baselines(self, instance: Colouring, seed: int = 0) -> tuple[MethodResult, ...]:
         graph = instance.graph.adjacency
-        by_degree = _first_fit(graph, np.argsort(-np.diff(graph.offsets), kind="stable"))
+        by_degree = _first_fit(graph, np.argsort(-instance.graph.degrees, kind="stable"))
         return (
             *self.greedy_and_polished(instance, dsatur(graph), "DSATUR"),
             self.measure(instance, "largest degree first", by_degree),

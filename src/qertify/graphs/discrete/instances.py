@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,9 +12,8 @@ from scipy import sparse
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray, are_whole, as_floats
 from qertify.errors import InputError, TooLargeError
-from qertify.graphs.vertex.graph import LARGEST_WEIGHT, MAX_EDGES, Graph
-
-Labels = Sequence[Hashable]
+from qertify.graphs.reading import Labels
+from qertify.graphs.vertex.graph import LARGEST_WEIGHT, MAX_EDGES, Graph, counted
 
 LIMITS = {
     "variables": 500_000,
@@ -114,10 +112,7 @@ class Qubo(Instance):
     @cached_property
     def slopes(self) -> FloatArray:
         """What raising each bit adds to the cost, when all the others are one half."""
-        graph = self.graph
-        return (
-            self.linear + np.bincount(graph.edges.ravel(), graph.weights.repeat(2), self.size) / 2
-        )
+        return self.linear + self.graph.fields(np.full(self.size, 0.5))
 
     @cached_property
     def as_cut(self) -> Graph:
@@ -235,7 +230,7 @@ class Colouring(Instance):
     @cached_property
     def palette(self) -> int:
         """The largest degree and one: no vertex needs a later colour."""
-        return int(np.diff(self.graph.adjacency.offsets).max()) + 1
+        return int(self.graph.degrees.max()) + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -333,7 +328,7 @@ class Matching(SetPacking):
     """An item is an edge, and an element a vertex. A table's rows come before its columns."""
 
     ends: IntArray = field(kw_only=True)
-    shape: tuple[int, int] | None = None
+    sides: tuple[int, int] | None = None
     """The rows and columns of a table, and None for a graph."""
 
     @classmethod
@@ -354,7 +349,7 @@ class Matching(SetPacking):
     def of_cells(cls, rows: Labels, columns: Labels, cells: IntArray, weights: Any) -> Matching:
         """``cells`` has the (row, column) of each pair that may be matched."""
         ends = cells.astype(np.int64) + np.array([0, len(rows)])
-        return cls.of_edges([*rows, *columns], ends, weights, shape=(len(rows), len(columns)))
+        return cls.of_edges([*rows, *columns], ends, weights, sides=(len(rows), len(columns)))
 
     @classmethod
     def of_table(
@@ -371,14 +366,14 @@ class Matching(SetPacking):
 
     @property
     def size(self) -> int:
-        return self.shape[0] if self.shape else len(self.capacities)
+        return self.sides[0] if self.sides else len(self.capacities)
 
     @property
     def counts(self) -> str:
         pairs = counted(len(self.ends), "pair")
-        if self.shape is None:
+        if self.sides is None:
             return f"{pairs} among {counted(self.size, 'vertex', 'vertices')}"
-        return f"{pairs} of {counted(self.shape[0], 'row')} and {counted(self.shape[1], 'column')}"
+        return f"{pairs} of {counted(self.sides[0], 'row')} and {counted(self.sides[1], 'column')}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -431,10 +426,6 @@ def checked_numbers(values: ArrayLike, name: str, axes: int = 1, advice: str = "
             f" number.{advice}"
         )
     return array
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _check_assignable(forbidden: BoolArray, labels: Labels, noun: str) -> None:

@@ -11,7 +11,7 @@ from qertify.base.arrays import IntArray
 from qertify.graphs.discrete import generators, relaxations
 from qertify.graphs.discrete.instances import LIMITS, Matching
 from qertify.graphs.discrete.packing import PackingProblem
-from qertify.graphs.discrete.problem import as_moves
+from qertify.graphs.discrete.problem import as_moves, pair_columns
 from qertify.graphs.problem import MethodResult, OptimumBound
 from qertify.graphs.qaoa import packing_rows
 
@@ -35,27 +35,25 @@ class MatchingProblem(PackingProblem[Matching]):
 
     def optimum(self, instance: Matching) -> OptimumBound:
         vertices, edges = len(instance.capacities), len(instance.ends)
-        if instance.shape and math.prod(instance.shape) <= LIMITS["costs"]:
-            best, method = _best_cells(instance, *instance.shape), "SciPy's linear_sum_assignment"
+        if instance.sides and math.prod(instance.sides) <= LIMITS["costs"]:
+            best, method = _best_cells(instance, *instance.sides), "SciPy's linear_sum_assignment"
         elif not edges or vertices * (vertices + edges) <= _MOST_BLOSSOM_WORK:
             best, method = _best_edges(instance), "NetworkX's max_weight_matching"
         else:
             return self.bound(*relaxations.profit_bound(instance), instance.profits)
         return OptimumBound(self.objective(instance, best), True, method)
 
-    def labelled(self, instance: Matching, solution: IntArray) -> list[Any]:
-        """In a table, each row's column, or None for a row with none. In a graph, the pairs."""
-        labels, pairs = instance.resource_labels, instance.ends[solution].tolist()
-        if instance.shape is None:
-            return [(labels[first], labels[second]) for first, second in pairs]
-        partners = {row: labels[column] for row, column in pairs}
-        return [partners.get(row) for row in range(instance.size)]
+    def labelled(self, instance: Matching, solution: IntArray) -> Any:
+        """In a table, a map from the matched rows to their columns. In a graph, the pairs."""
+        labels, ends = instance.resource_labels, sorted(instance.ends[solution].tolist())
+        pairs = [(labels[first], labels[second]) for first, second in ends]
+        return dict(pairs) if instance.sides else pairs
 
     def columns(self, instance: Matching, solution: IntArray) -> dict[str, Any]:
         shown = self.labelled(instance, solution)
-        if instance.shape is None:
-            return {"source": [pair[0] for pair in shown], "target": [pair[1] for pair in shown]}
-        return {"row": instance.resource_labels[: instance.size], "column": shown}
+        if instance.sides:
+            return pair_columns(("row", "column"), shown.items())
+        return pair_columns(("source", "target"), shown)
 
 
 def _best_cells(instance: Matching, rows: int, columns: int) -> IntArray:

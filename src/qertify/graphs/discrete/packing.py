@@ -28,9 +28,8 @@ class PackingProblem(DiscreteProblem[PackingT]):
         """The items that fit and bring a profit."""
         taken, uses = as_moves(state), instance.uses.tocoo()
         is_open = ~membership(taken, len(instance.profits), "items") & (instance.profits > 0)
-        is_open[
-            uses.row[(instance.loads(taken)[uses.col] + uses.data) > instance.room[uses.col]]
-        ] = False
+        is_over = instance.loads(taken)[uses.col] + uses.data > instance.room[uses.col]
+        is_open[uses.row[is_over]] = False
         return np.flatnonzero(is_open)
 
     def features(self, instance: PackingT, state: Any, moves: IntArray) -> FloatArray:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qertify.base.arrays import FloatArray, IntArray, are_whole
-from qertify.base.checks import check_choice, check_whole
-from qertify.base.files import write_atomically
+from qertify.base.checks import check_whole
 from qertify.base.imports import load_module
 from qertify.errors import InputError
-from qertify.graphs.discrete.instances import Instance, counted
+from qertify.graphs.discrete.instances import Instance
 from qertify.graphs.policy import CircuitKind, CircuitPolicy, Policy
 from qertify.graphs.problem import POOLED, MethodResult, NodeProblem, OptimumBound
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.rescaled import without_rescaling
+from qertify.graphs.vertex.graph import counted
+from qertify.graphs.writing import write_columns
 
 RecordT = TypeVar("RecordT", bound=Instance)
 
@@ -77,21 +78,12 @@ class DiscreteProblem(NodeProblem[RecordT]):
         """Its module of readers, which is slow to import and of no use in training."""
         return load_module(f"qertify.graphs.discrete.inputs.{self.name.replace('-', '_')}")
 
-    def load(self, source: Any, **options: Any) -> RecordT:
-        """A data frame with named columns is read as a file is, so that the names give roles."""
-        names = list(source.columns) if hasattr(source, "iloc") and source.ndim == 2 else [None]
-        if all(isinstance(name, str) for name in names):
-            options = {"header": True, "decimal": ".", **options}
-            return self.read(Path("the data frame"), frame=source, **options)
-        return super().load(source, **options)
-
     def read(self, path: Path, instance: int | None = None, **options: Any) -> RecordT:
         """``instance`` counts from 1 in a file of several."""
         file = InstanceFile(path, **options)
         number = 1 if instance is None else check_whole("instance", instance)
-        if file.format is not None:
-            check_choice(f"The format of a {self.name}", file.format, self._inputs.FORMATS)
-        found: list[RecordT] = self._inputs.from_file(file)
+        format = file.declared_format(self._inputs.FORMATS)
+        found: list[RecordT] = self._inputs.from_file(file, format)
         if number > len(found):
             raise InputError(f"{path} holds {counted(len(found), 'instance')}, so no {number}.")
         chosen = found[number - 1]
@@ -117,12 +109,7 @@ class DiscreteProblem(NodeProblem[RecordT]):
         """The solution as the columns of a table, under the input's labels."""
 
     def write(self, instance: RecordT, solution: IntArray, path: Path) -> None:
-        import pandas as pd
-
-        from qertify.data import csv_text
-
-        table = pd.DataFrame(dict(self.columns(instance, solution)), dtype=object)
-        write_atomically(path, csv_text(table))
+        write_columns(path, self.columns(instance, solution))
 
     def measure(
         self, instance: RecordT, name: str, solution: IntArray, note: str = ""
@@ -149,6 +136,11 @@ class DiscreteProblem(NodeProblem[RecordT]):
 
 def skipped(name: str) -> MethodResult:
     return MethodResult(name, None, "skipped: slow at this size")
+
+
+def pair_columns(names: tuple[str, str], pairs: Iterable[tuple[Any, Any]]) -> dict[str, list[Any]]:
+    listed = list(pairs)
+    return {name: [pair[side] for pair in listed] for side, name in enumerate(names)}
 
 
 def as_moves(state: ArrayLike) -> IntArray:

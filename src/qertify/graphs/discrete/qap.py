@@ -1,9 +1,11 @@
 """Quadratic assignment: place facilities so that the sum of flow times distance is least."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.linalg import helmert, svdvals
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
 
 from qertify.base.arrays import FloatArray, IntArray
@@ -16,6 +18,7 @@ from qertify.graphs.discrete.problem import (
     all_orders,
     as_moves,
     free_cells,
+    pair_columns,
     skipped,
 )
 from qertify.graphs.problem import MethodResult, OptimumBound
@@ -87,17 +90,23 @@ class QapProblem(DiscreteProblem[Qap]):
     def optimum(self, instance: Qap) -> OptimumBound:
         flows, distances = instance.flows, instance.distances
         if instance.size > MOST_PERMUTED:
-            return self.bound(_gilmore_lawler(instance), "Gilmore and Lawler", flows, distances)
+            bounds = [
+                (_gilmore_lawler(instance), "Gilmore and Lawler"),
+                (_projection_bound(instance), "eigenvalue bound"),
+            ]
+            return self.bound(*max(bounds), flows, distances)
         orders = all_orders(instance.size)
         costs = np.einsum("ij,pij->p", flows, distances[orders[:, :, None], orders[:, None]])
         best = self.objective(instance, orders[costs.argmin()])
         return OptimumBound(best, True, "every placement tried")
 
-    def labelled(self, instance: Qap, solution: IntArray) -> list[Any]:
-        return [instance.location_labels[place] for place in solution.tolist()]
+    def labelled(self, instance: Qap, solution: IntArray) -> Any:
+        """A map from each facility to its location."""
+        locations = (instance.location_labels[place] for place in solution.tolist())
+        return dict(zip(instance.labels, locations, strict=True))
 
     def columns(self, instance: Qap, solution: IntArray) -> dict[str, Any]:
-        return {"facility": list(instance.labels), "location": self.labelled(instance, solution)}
+        return pair_columns(("facility", "location"), self.labelled(instance, solution).items())
 
     def write(self, instance: Qap, solution: IntArray, path: Path) -> None:
         """As QAPLIB does: the size and the cost, then the locations from 1. Or else as CSV."""
@@ -140,6 +149,31 @@ def _gilmore_lawler(instance: Qap) -> float:
     rising = np.sort(distances[others].reshape(size, -1))
     least = falling @ rising.T + np.outer(flows.diagonal(), distances.diagonal())
     return float(least[linear_sum_assignment(least)].sum())
+
+
+def _projection_bound(instance: Qap) -> float:
+    """That of "A new lower bound via projection for the quadratic assignment problem".
+
+    With the means of rows and columns taken out, what is left of the matrices costs no less than
+    their eigenvalues paired in opposite orders. The means and diagonals are a linear assignment.
+    """
+    size, given = instance.size, (instance.flows, instance.distances)
+    flows, distances = (matrix - np.diag(matrix.diagonal()) for matrix in given)
+    linear = np.outer(instance.flows.diagonal(), instance.distances.diagonal())
+    for axis in (0, 1):
+        linear += np.outer(flows.sum(axis), distances.sum(axis)) / size
+    means = linear[linear_sum_assignment(linear)].sum() - flows.sum() * distances.sum() / size**2
+    (own, own_skew), (other, other_skew) = _spectra(flows), _spectra(distances)
+    rounding = 1e-10 * math.prod(float(np.linalg.norm(matrix)) for matrix in given)
+    return float(means + own @ other[::-1] - own_skew @ other_skew - rounding)
+
+
+def _spectra(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """On vectors that sum to 0: the symmetric part's eigenvalues, and the rest's singular ones."""
+    basis = helmert(len(matrix))
+    symmetric, skew = (matrix + matrix.T) / 2, (matrix - matrix.T) / 2
+    singular = svdvals(basis @ skew @ basis.T) if skew.any() else np.zeros(len(basis))
+    return np.asarray(np.linalg.eigvalsh(basis @ symmetric @ basis.T), np.float64), singular
 
 
 PROBLEM = QapProblem()

@@ -39,8 +39,7 @@ class QuboProblem(DiscreteProblem[Qubo]):
         made, graph = as_moves(state), instance.graph
         shifts = np.zeros(instance.size)
         shifts[made // 2] = made % 2 - 0.5
-        pulls = graph.weights[:, None] * shifts[graph.edges[:, ::-1]]
-        slopes = instance.slopes + np.bincount(graph.edges.ravel(), pulls.ravel(), instance.size)
+        slopes = instance.slopes + graph.fields(shifts)
         return slopes[moves // 2] * (0.5 - moves % 2)
 
     def solution(self, instance: Qubo, moves: Any) -> IntArray:

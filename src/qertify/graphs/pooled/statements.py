@@ -55,7 +55,10 @@ class Statement(ABC):
 class _OnGraph(Statement):
     """One kind of ZZ term, which is the same in every state."""
 
-    edges: Listed
+    @cached_property
+    def edges(self) -> Listed:
+        graph = self.instance
+        return Listed(graph.size, graph.edges, graph.weights)
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -65,34 +68,30 @@ class _OnGraph(Statement):
 class Cut(_OnGraph):
     is_two_way = True
 
-    def __init__(self, rules: Rules[Any], graph: Any) -> None:
-        super().__init__(rules, graph)
-        self.edges = Listed(graph.size, graph.edges, graph.weights)
-
     def terms(self, state: Any, moves: IntArray) -> Terms:
-        made, pairs, opened = np.array(state, dtype=np.int64), self.edges.pairs, moves[::2] // 2
-        spins = np.zeros(self.edges.qubits)
+        made, opened = np.array(state, dtype=np.int64), moves[::2] // 2
+        spins = np.zeros(self.instance.size)
         spins[made // 2] = 1 - 2 * (made % 2)
-        pulls = self.edges.weights[:, None] * spins[pairs[:, ::-1]]
-        fields = np.bincount(pairs.ravel(), pulls.ravel(), len(spins))
-        return [-fields[opened].astype(np.float64)], [self.edges.among(opened)]
+        return [-self.instance.fields(spins)[opened]], [self.edges.among(opened)]
 
 
 class Qubo(_OnGraph):
     is_two_way = True
 
-    def __init__(self, rules: Rules[Any], qubo: Any) -> None:
-        super().__init__(rules, qubo)
-        self.edges = Listed(qubo.size, qubo.graph.edges, qubo.graph.weights)
+    @cached_property
+    def edges(self) -> Listed:
+        graph = self.instance.graph
+        return Listed(graph.size, graph.edges, graph.weights)
 
     def terms(self, state: Any, moves: IntArray) -> Terms:
         return [self.gains(state, moves[::2])], [self.edges.among(moves[::2] // 2)]
 
 
 class IndependentSet(_OnGraph):
-    def __init__(self, rules: Rules[Any], graph: Any) -> None:
-        super().__init__(rules, graph)
-        self.edges = Listed(graph.size, graph.edges, np.ones(len(graph.edges)))
+    @cached_property
+    def edges(self) -> Listed:
+        graph = self.instance
+        return Listed(graph.size, graph.edges, np.ones(len(graph.edges)))
 
     def terms(self, state: Any, moves: IntArray) -> Terms:
         return [self.instance.worths[moves]], [self.edges.among(moves)]
@@ -103,9 +102,10 @@ class Packing(_OnGraph):
 
     gain_kinds = 2
 
-    def __init__(self, rules: Rules[Any], packing: Any) -> None:
-        super().__init__(rules, packing)
-        self.edges = Listed.sharing(packing.uses.multiply(_inverse(packing.capacities)).tocsr())
+    @cached_property
+    def edges(self) -> Listed:
+        packing = self.instance
+        return Listed.sharing(packing.uses.multiply(_inverse(packing.capacities)).tocsr())
 
     def terms(self, state: Any, moves: IntArray) -> Terms:
         packing = self.instance

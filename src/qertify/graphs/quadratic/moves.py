@@ -83,9 +83,8 @@ class Step(NamedTuple):
     ) -> FloatArray:
         """By the closed form, or on the engines under a noise for which it may not hold."""
         if (fading := measuring.fading) and fading.suits_triangles:
-            return sampled(
-                noisy_values(self.ising_move(weights), fading), measuring.shots or 0, rng
-            )
+            values = noisy_values(self.ising_move(weights), fading)
+            return sampled(values, measuring.shots or 0, rng)
         return measuring.readouts(measuring.noisy(self.circuit(weights)), (), None, rng)
 
 
@@ -116,6 +115,5 @@ def measured_work(walker: BoardWalker, measuring: Measuring) -> float:
 
 def _bare_builder(walker: BoardWalker, given: IntArray) -> Builder:
     """With the same moves competing, and the bare couplings in place of the dampings."""
-    return BoardWalker(walker.setup, walker.weights._replace(strength=1.0, decay=0.0)).builder(
-        given
-    )
+    bare = walker.weights._replace(strength=1.0, decay=0.0)
+    return BoardWalker(walker.setup, bare).builder(given)

@@ -56,9 +56,8 @@ class BoardWalker:
         rebuilds = min(max(plan.rebuilds, _LEAST_REBUILDS), _MOST_WORK / plan.work)
         each = rebuilds / max(1, self.setup.steps)
         if each < _MELTING_REBUILDS:
-            plan = plan._replace(
-                hot=plan.cold * (plan.hot / plan.cold) ** (each / _MELTING_REBUILDS)
-            )
+            warmth = (plan.hot / plan.cold) ** (each / _MELTING_REBUILDS)
+            plan = plan._replace(hot=plan.cold * warmth)
         coolings = max(1, min(plan.coolings, int(each / _COOLING_REBUILDS)))
         return plan._replace(rebuilds=rebuilds, coolings=coolings)
 

@@ -1,21 +1,21 @@
 """Cities from a table of coordinates or of distances, and a tour as a table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from qertify.base.arrays import IntArray
 from qertify.data.cells import Cells
 from qertify.data.names import listed
-from qertify.errors import InputError
+from qertify.errors import InputError, prefixed
 from qertify.graphs.reading import InstanceFile, as_labels
 from qertify.graphs.table_columns import (
     find_square,
+    first_named,
     holds_numbers,
     is_unnamed,
     number_block,
-    role_key,
     row_labels,
 )
 from qertify.graphs.tsp.instance import Cities, is_distance_matrix
@@ -42,8 +42,8 @@ class _Roles(NamedTuple):
     label_column: str | None
 
 
-def read_city_table(file: InstanceFile) -> tuple[Cities, str]:
-    """The cities, and a line on what was read. Columns get their roles from ``HEADINGS``."""
+def read_city_table(file: InstanceFile) -> Cities:
+    """Columns get their roles from ``HEADINGS``."""
     cells = file.cells(known=[heading for some in HEADINGS.values() for heading in some])
     named = _by_name(cells)
     meaning, columns, label_column = _as_matrix(file, cells, named) or named or _bare(file, cells)
@@ -55,29 +55,17 @@ def read_city_table(file: InstanceFile) -> tuple[Cities, str]:
         labels = range(len(labels))  # as for an array
     elif meaning == _DISTANCES and label_column is None and not all(map(is_unnamed, columns)):
         labels = as_labels(columns)
-    try:
+    with prefixed(file.path):
         cities = _BUILDERS[meaning](values, labels, name=file.name)
-    except InputError as error:
-        raise type(error)(f"{file.path}: {error}") from None
     summary = f"{cells.summary} {cities.size:,} cities, with {meaning} in {listed(columns, 3)}"
     summary += f"; labels in {label_column!r}." if label_column else "."
     unused = cells.columns.keys() - {*columns, label_column}
-    return cities, summary + (f" Not used: {listed(sorted(unused))}." if unused else "")
-
-
-def tour_table(cities: Cities, tour: IntArray) -> str:
-    """CSV with one row for each stop, and the distance from it to the next."""
-    import pandas as pd
-
-    from qertify.data.writing import csv_text
-
-    table = {"stop": range(1, cities.size + 1), "city": [cities.labels[city] for city in tour]}
-    return csv_text(pd.DataFrame({**table, "distance_to_next": cities.legs(tour)}))
+    summary += f" Not used: {listed(sorted(unused))}." if unused else ""
+    return replace(cities, summary=summary)
 
 
 def _by_name(cells: Cells) -> _Roles | None:
-    keys = {role_key(column): column for column in cells.columns}
-    named = {role: keys[key] for role in HEADINGS for key in HEADINGS[role][::-1] if key in keys}
+    named = {role: name for role in HEADINGS if (name := first_named(cells, HEADINGS[role]))}
     if "latitude" in named and "longitude" in named:
         meaning, columns = _DEGREES, [named["latitude"], named["longitude"]]
     elif "x" in named and "y" in named:
@@ -108,10 +96,7 @@ def _as_matrix(file: InstanceFile, cells: Cells, named: _Roles | None) -> _Roles
         return roles if is_matrix else None
     if has_diagonal or not is_symmetric:
         return None
-    raise InputError(
-        f"{cells.path} is both a matrix of distances and {named.meaning}. Say which, with"
-        " --format matrix or --format points."
-    )
+    raise file.two_readings(matrix="a matrix of distances", points=named.meaning)
 
 
 def _bare(file: InstanceFile, cells: Cells) -> _Roles:

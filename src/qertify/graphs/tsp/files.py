@@ -1,6 +1,5 @@
 """Reading cities from a file of any kind, and writing tours."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qertify.base.checks import check_choice
 from qertify.base.files import PathLike, write_atomically
-from qertify.errors import InputError
-from qertify.graphs.reading import InstanceFile
+from qertify.errors import InputError, prefixed
+from qertify.graphs.reading import InstanceFile, Labels
 from qertify.graphs.settings import CITY_FORMATS
 from qertify.graphs.tsp import tsplib
 from qertify.graphs.tsp.instance import Cities
 from qertify.graphs.vertex.files import graph_in
+from qertify.graphs.vertex.graph import Graph
+from qertify.graphs.writing import write_columns
 
 
 def read_cities(path: PathLike, **options: Any) -> Cities:
@@ -24,37 +24,51 @@ def read_cities(path: PathLike, **options: Any) -> Cities:
     ``options`` are those of ``InstanceFile``.
     """
     file = InstanceFile(Path(path).expanduser(), **options)
-    format = file.format or file.marked_format() or "points"
-    check_choice("The format of cities", format, CITY_FORMATS)
-    if format in ("points", "matrix"):
+    format = file.declared_format(CITY_FORMATS)
+    if format in (None, "points", "matrix"):
         from qertify.graphs.tsp.city_tables import read_city_table
 
-        cities, summary = read_city_table(file)
-        return replace(cities, summary=summary)
+        return read_city_table(file)
     if format == "tsplib":
-        return tsplib.parse_instance(file.text, str(file.path), file.path.name.partition(".")[0])
+        return tsplib.read_tsplib(file)
     graph = graph_in(file, "edges")
+    with prefixed(file.path):
+        return replace(_from_complete_graph(graph), summary=graph.summary)
+
+
+def _from_complete_graph(graph: Graph) -> Cities:
     if graph.has_repeats:
-        raise InputError(f"{file.path} gives a pair of cities two distances. Give each pair one.")
-    cities = Cities.from_graph(graph.to_networkx())
-    return replace(cities, name=graph.name, summary=graph.summary)
+        raise InputError("A pair of cities has two distances. Give each pair one.")
+    for city in np.flatnonzero(graph.degrees < graph.size - 1)[:1]:
+        joined = graph.adjacency.neighbours[graph.sources == city]
+        other = np.setdiff1d(np.arange(graph.size), [city, *joined])[0]
+        raise InputError(
+            f"There is no edge from {graph.labels[city]!r} to {graph.labels[other]!r}, and a tour"
+            " needs a distance for every pair. To travel by shortest paths, pass"
+            " networkx.floyd_warshall_numpy(graph) to qertify.solve."
+        )
+    matrix = np.zeros((graph.size, graph.size))
+    matrix[tuple(graph.edges.T)] = graph.weights
+    return Cities.from_matrix(matrix + matrix.T, graph.labels, name=graph.name)
 
 
 def write_tour(cities: Cities, tour: ArrayLike, path: PathLike) -> None:
     """Write a tour of city indices: as a table if the name ends in .csv, and else as TSPLIB."""
     length, order = cities.tour_length(tour), np.array(tour, dtype=np.int64)
     if Path(path).suffix.lower() == ".csv":
-        from qertify.graphs.tsp.city_tables import tour_table
-
-        write_atomically(path, tour_table(cities, order))
+        columns = {
+            "stop": range(1, cities.size + 1),
+            "city": [cities.labels[city] for city in order],
+            "distance_to_next": cities.legs(order).tolist(),
+        }
+        write_columns(path, columns)
     else:
         numbers = _tsplib_numbers(cities)
-        write_atomically(
-            path, tsplib.tour_text(cities.name, (numbers[city] for city in order), length)
-        )
+        stops = [numbers[city] for city in order]
+        write_atomically(path, tsplib.tour_text(cities.name, stops, length))
 
 
-def _tsplib_numbers(cities: Cities) -> Sequence[Hashable]:
+def _tsplib_numbers(cities: Cities) -> Labels:
     """The cities' labels if they are whole numbers from 1 up, and else their positions from 1."""
     are_numbers = all(isinstance(label, int) and label >= 1 for label in cities.labels)
     return cities.labels if are_numbers else range(1, cities.size + 1)

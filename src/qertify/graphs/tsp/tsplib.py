@@ -1,24 +1,19 @@
 """The TSPLIB95 format: symmetric instances in every weight type and matrix layout, and tours."""
 
-import dataclasses
-import io
 import math
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.arrays import FloatArray
 from qertify.errors import InputError, TooLargeError
+from qertify.graphs.number_rows import NumberRows, are_repeats
+from qertify.graphs.reading import InstanceFile
 from qertify.graphs.tsp import distances
-from qertify.graphs.tsp.instance import (
-    LARGEST_VALUE,
-    MAX_CITIES,
-    MAX_MATRIX_CITIES,
-    Cities,
-    on_unit_sphere,
-)
+from qertify.graphs.tsp.instance import MAX_CITIES, MAX_MATRIX_CITIES, Cities, on_unit_sphere
 
 # Each weight type's metric, and the number of coordinates of a city.
 METRICS = {
@@ -44,6 +39,11 @@ TRIANGLES = {
     "LOWER_DIAG_ROW": (False, True),
     "UPPER_DIAG_COL": (False, True),
 }
+_UNSUPPORTED = {
+    "FIXED_EDGES_SECTION": "Fixed edges",
+    "EDGE_DATA_SECTION": "Graphs with missing edges",
+}
+_ASYMMETRIC = "Asymmetric instances are not supported"
 _LEAST_SPACING = 3.0
 """Where neighbouring cities are closer than this, rounding is worth a note."""
 _TSPLIB_PI = 3.141592
@@ -53,221 +53,152 @@ _KEYWORD = re.compile(
 )
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
     """A keyword, with the text after it or, for a section, with its lines of numbers."""
 
     line: int
     text: str
-    rows: list[FloatArray] = field(default_factory=list)
-    row_lines: list[int] = field(default_factory=list)
-
-    def numbers(self) -> FloatArray:
-        return np.concatenate([np.empty(0), *self.rows])
-
-    def line_of(self, position: int) -> int:
-        """The line of the number at ``position``, or the section's last if there are too few."""
-        row = int(
-            np.searchsorted(np.cumsum([len(row) for row in self.rows]), position, side="right")
-        )
-        return [self.line, *self.row_lines][min(row + 1, len(self.rows))]
+    rows: NumberRows
 
 
-class _File:
+class _Entries(dict[str, _Entry]):
     """A file's entries by keyword."""
 
-    def __init__(self, text: str, source: str) -> None:
-        self.source = source
-        self.entries: dict[str, _Entry] = {}
+    def __init__(self, file: InstanceFile) -> None:
+        self.file = file
         section = None
-        for line, content in enumerate(map(str.strip, io.StringIO(text, newline=None)), 1):
-            if match := _KEYWORD.match(content):
-                keyword, content = match[1].upper(), match[2]
+        for line, text in file.texts():
+            if match := _KEYWORD.match(text.strip()):
+                keyword, text = match[1].upper(), match[2]
                 if keyword == "EOF":
                     break
-                if keyword in self.entries and keyword != "COMMENT":
-                    raise self.error(
-                        line,
-                        f"{keyword} is already on line {self.entries[keyword].line}. Keep one.",
-                    )
-                self.entries[keyword] = _Entry(line, content)
-                section = self.entries[keyword] if keyword.endswith("_SECTION") else None
-            if section and content:
-                section.rows.append(self._numbers(content, line))
-                section.row_lines.append(line)
+                if keyword in self and keyword != "COMMENT":
+                    message = f"{keyword} is already on line {self[keyword].line}. Keep one."
+                    raise file.error(line, message)
+                self[keyword] = _Entry(line, text, NumberRows(file))
+                section = self[keyword] if keyword.endswith("_SECTION") else None
+            if section and (words := file.words(text)):
+                section.rows.add(line, words)
 
-    def error(self, line: int, message: str, kind: type[InputError] = InputError) -> InputError:
-        return kind(f"{self.source}, line {line}: {message}")
-
-    def entry(self, keyword: str) -> _Entry:
-        if keyword not in self.entries:
-            raise InputError(
-                f"{self.source} has no {keyword} line, which this kind of TSPLIB file needs."
-                " Add it."
-            )
-        return self.entries[keyword]
+    def __missing__(self, keyword: str) -> _Entry:
+        raise InputError(
+            f"{self.file.path} has no {keyword} line, which this kind of TSPLIB file needs. Add it."
+        )
 
     def choice(self, keyword: str, allowed: Collection[str]) -> str:
-        entry = self.entry(keyword)
-        word = "".join(entry.text.upper().split()[:1])
+        word = "".join(self[keyword].text.upper().split()[:1])
         if word not in allowed:
-            reason = (
-                "Asymmetric instances are not supported"
-                if word == "ATSP"
-                else "That is not supported"
-            )
-            raise self.error(
-                entry.line, f"{keyword} is {word[:40]!r}. {reason}; use {', '.join(allowed)}."
-            )
+            reason = _ASYMMETRIC if word == "ATSP" else "That is not supported"
+            message = f"{keyword} is {word[:40]!r}. {reason}; use {', '.join(allowed)}."
+            raise self.file.error(self[keyword].line, message)
         return word
 
     def dimension(self, limit: int) -> int:
-        entry = self.entry("DIMENSION")
-        count = float(entry.text) if re.fullmatch(r"[0-9]+", entry.text) else 0
+        line, text, _ = self["DIMENSION"]
+        count = float(text) if re.fullmatch(r"[0-9]+", text) else 0
         if not 3 <= count <= limit:
-            message = (
-                f"DIMENSION is {entry.text[:40]!r}. Give the number of cities, from 3 to {limit}."
-            )
-            raise self.error(entry.line, message, TooLargeError if count > limit else InputError)
+            message = f"DIMENSION is {text[:40]!r}. Give the number of cities, from 3 to {limit}."
+            raise self.file.error(line, message, TooLargeError if count > limit else InputError)
         return int(count)
 
-    def _numbers(self, content: str, line: int) -> FloatArray:
-        words = content.split()
-        try:
-            values = np.array(words, dtype=np.float64)
-        except ValueError:
-            values = np.array([_number_or_nan(word) for word in words])
-        for at in np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))[:1]:
-            raise self.error(
-                line,
-                f"{words[at][:40]!r} is not a finite number. Write numbers like 12.5, with spaces.",
-            )
-        return values
+    def positions(self, keyword: str, size: int, width: int) -> tuple[list[int], FloatArray]:
+        """The cities' numbers and their coordinates."""
+        rows = self[keyword].rows
+        remedy = f"Give a city's whole number and {width} coordinates."
+        table = rows.table(width + 1, remedy)
+        rows.check(table[:, 0] % 1 > 0, remedy)
+        rows.check(are_repeats(table[:, 0]), "An earlier city has this number. Renumber one.")
+        if len(rows) != size:
+            message = f"DIMENSION is {size}, but {keyword} lists {len(rows)}. Make the two agree."
+            raise self.file.error(self["DIMENSION"].line, message)
+        return list(map(int, table[:, 0])), table[:, 1:]
 
 
-def parse_instance(text: str, source: str, name: str = "cities") -> Cities:
-    """Read an instance.
-
-    ``source`` names the file in messages, and ``name`` is used if the file gives none.
-    """
-    file = _File(text, source)
-    if "TYPE" in file.entries:
-        file.choice("TYPE", ["TSP"])
-    for keyword, what in (
-        ("FIXED_EDGES_SECTION", "Fixed edges"),
-        ("EDGE_DATA_SECTION", "Graphs with missing edges"),
-    ):
-        if keyword in file.entries:
-            raise file.error(
-                file.entries[keyword].line,
-                f"{what} ({keyword}) are not supported. Remove the section.",
-            )
-    if "NAME" in file.entries:
-        name = file.entries["NAME"].text or name
-    kind = file.choice("EDGE_WEIGHT_TYPE", [*METRICS, "EXPLICIT"])
-    cities = _explicit(file, name) if kind == "EXPLICIT" else _placed(file, kind, name)
+def read_tsplib(file: InstanceFile) -> Cities:
+    file.check_no_table_options("TSPLIB")
+    entries = _Entries(file)
+    if "TYPE" in entries:
+        entries.choice("TYPE", ["TSP"])
+    for keyword, what in _UNSUPPORTED.items():
+        if keyword in entries:
+            message = f"{what} ({keyword}) are not supported. Remove the section."
+            raise file.error(entries[keyword].line, message)
+    name = ("NAME" in entries and entries["NAME"].text) or file.name
+    kind = entries.choice("EDGE_WEIGHT_TYPE", [*METRICS, "EXPLICIT"])
+    cities = _explicit(entries) if kind == "EXPLICIT" else _placed(entries, kind)
     rounding = "" if kind == "EXPLICIT" else ", whose distances are rounded to whole numbers"
-    summary = f"Read {cities.size:,} cities from {source} (TSPLIB, {kind}{rounding})."
-    spacing = np.ptp(cities.geometry, axis=0).max() / math.sqrt(cities.size)
-    is_coarse = kind not in ("EXPLICIT", "GEO") and spacing < _LEAST_SPACING
+    summary = f"Read {cities.size:,} cities from {file.path} (TSPLIB, {kind}{rounding})."
+    return replace(cities, name=name, summary=summary)
+
+
+def tour_text(name: str, numbers: Sequence[object], length: float) -> str:
+    """A TSPLIB tour file."""
+    head = [
+        f"NAME : {' '.join(name.split())}.tour",
+        f"COMMENT : Length {length:.12g}",
+        "TYPE : TOUR",
+        f"DIMENSION : {len(numbers)}",
+    ]
+    return "\n".join([*head, "TOUR_SECTION", *map(str, numbers), "-1", "EOF", ""])
+
+
+def _placed(entries: _Entries, kind: str) -> Cities:
+    metric, width = METRICS[kind]
+    labels, points = entries.positions("NODE_COORD_SECTION", entries.dimension(MAX_CITIES), width)
+    if kind == "GEO":
+        # The digits after the point are minutes.
+        degrees = np.trunc(points) + (points - np.trunc(points)) * 5 / 3
+        on_sphere = on_unit_sphere(_TSPLIB_PI * degrees / 180)
+        cities = Cities.from_coordinates(on_sphere, labels, metric=metric)
+        return replace(cities, display=degrees[:, ::-1])
+    cities = Cities.from_coordinates(points, labels, metric=metric)
+    spacing = np.ptp(points, axis=0).max() / math.sqrt(cities.size)
     note = (
         f"{kind} rounds each distance to a whole number, and these cities lie only about"
         f" {spacing:.2g} apart, so the rounding decides the length. For true distances, multiply"
         " the coordinates by 1,000, or give them as a table with columns x and y."
     )
-    return dataclasses.replace(cities, summary=summary, notes=(note,) * bool(is_coarse))
+    return replace(cities, notes=(note,)) if spacing < _LEAST_SPACING else cities
 
 
-def _placed(file: _File, kind: str, name: str) -> Cities:
-    metric, width = METRICS[kind]
-    labels, points = _positions(file, "NODE_COORD_SECTION", file.dimension(MAX_CITIES), width)
-    if kind != "GEO":
-        return Cities.from_coordinates(points, labels, metric=metric, name=name)
-    # The digits after the point are minutes.
-    degrees = np.trunc(points) + (points - np.trunc(points)) * 5 / 3
-    cities = Cities.from_coordinates(
-        on_unit_sphere(_TSPLIB_PI * degrees / 180), labels, metric=metric, name=name
-    )
-    return dataclasses.replace(cities, display=degrees[:, ::-1])
+def _explicit(entries: _Entries) -> Cities:
+    size = entries.dimension(MAX_MATRIX_CITIES)
+    layout = entries.choice("EDGE_WEIGHT_FORMAT", ["FULL_MATRIX", *TRIANGLES])
+    matrix = _matrix(entries["EDGE_WEIGHT_SECTION"], layout, size)
+    cities = Cities.from_matrix(matrix, range(1, size + 1))
+    if "DISPLAY_DATA_SECTION" not in entries:
+        return cities
+    labels, points = entries.positions("DISPLAY_DATA_SECTION", size, 2)
+    return replace(cities, display=points[np.argsort(labels)])
 
 
-def tour_text(name: str, numbers: Iterable[object], length: float) -> str:
-    """A TSPLIB tour file."""
-    lines = [str(number) for number in numbers]
-    head = (
-        f"NAME : {' '.join(name.split())}.tour\nCOMMENT : Length {length:.12g}\nTYPE :"
-        f" TOUR\nDIMENSION : {len(lines)}"
-    )
-    return "\n".join([head, "TOUR_SECTION", *lines, "-1", "EOF", ""])
+def _matrix(section: _Entry, layout: str, size: int) -> FloatArray:
+    rows, is_full = section.rows, layout == "FULL_MATRIX"
 
+    def error(position: int, message: str) -> InputError:
+        line = rows.lines[rows.row_of(position)] if len(rows) else section.line
+        return rows.file.error(line, message)
 
-def _positions(file: _File, keyword: str, size: int, width: int) -> tuple[list[int], FloatArray]:
-    section = file.entry(keyword)
-    first_lines: dict[int, int] = {}
-    for row, line in zip(section.rows, section.row_lines, strict=True):
-        if len(row) != width + 1 or row[0] != int(row[0]):
-            found = " ".join(f"{value:g}" for value in row[:6])
-            raise file.error(
-                line, f"expected a city's whole number and {width} coordinates, but found {found}."
-            )
-        if first_lines.setdefault(int(row[0]), line) != line:
-            raise file.error(
-                line,
-                f"city {row[0]:g} is already on line {first_lines[int(row[0])]}. Renumber one.",
-            )
-    if len(section.rows) != size:
-        message = (
-            f"DIMENSION is {size}, but {keyword} lists {len(section.rows)} cities. Make the two"
-            " agree."
-        )
-        raise file.error(file.entry("DIMENSION").line, message)
-    return list(first_lines), np.array(section.rows)[:, 1:]
-
-
-def _explicit(file: _File, name: str) -> Cities:
-    size = file.dimension(MAX_MATRIX_CITIES)
-    layout = file.choice("EDGE_WEIGHT_FORMAT", ["FULL_MATRIX", *TRIANGLES])
-    section = file.entry("EDGE_WEIGHT_SECTION")
-    numbers = section.numbers()
     is_upper, has_diagonal = TRIANGLES.get(layout, (False, True))
-    needed = (
-        size * size if layout == "FULL_MATRIX" else size * (size - 1) // 2 + size * has_diagonal
-    )
-    if len(numbers) != needed:
-        message = (
-            f"the matrix has {len(numbers)} numbers, but {layout} with DIMENSION {size} needs"
-            f" {needed}."
+    needed = size * size if is_full else math.comb(size, 2) + size * has_diagonal
+    if len(rows.numbers) != needed:
+        raise error(
+            needed,
+            f"the matrix has {len(rows.numbers)} numbers, but {layout} with DIMENSION {size} needs"
+            f" {needed}. Correct the matrix or those two lines.",
         )
-        raise file.error(
-            section.line_of(needed), f"{message} Correct the matrix or those two lines."
-        )
-    filled = np.tri(size, k=size if layout == "FULL_MATRIX" else has_diagonal - 1, dtype=np.bool_)
+    filled = np.tri(size, k=size if is_full else has_diagonal - 1, dtype=np.bool_)
     filled = filled.T if is_upper else filled
     matrix = np.zeros((size, size))
-    matrix[filled] = numbers
+    matrix[filled] = rows.numbers
     np.fill_diagonal(matrix, 0.0)
     matrix = np.where(filled, matrix, matrix.T)
-    for faults, rule in (
-        (matrix < 0, "Distances cannot be negative"),
-        (matrix != matrix.T, "Asymmetric instances are not supported"),
-    ):
-        at: IntArray = np.flatnonzero(faults[filled])
-        if len(at):
-            i, j = np.argwhere(faults & filled)[0]
-            found = (
+    faults = {"Distances cannot be negative": matrix < 0, _ASYMMETRIC: matrix != matrix.T}
+    for rule, is_faulty in faults.items():
+        for i, j in np.argwhere(is_faulty & filled)[:1]:
+            raise error(
+                int(is_faulty[filled].argmax()),
                 f"the distance from city {i + 1} to {j + 1} is {matrix[i, j]:.12g}, and"
-                f" {matrix[j, i]:.12g} back"
+                f" {matrix[j, i]:.12g} back. {rule}; correct the matrix.",
             )
-            raise file.error(section.line_of(at[0]), f"{found}. {rule}; correct the matrix.")
-    cities = Cities.from_matrix(matrix, range(1, size + 1), name=name)
-    if "DISPLAY_DATA_SECTION" not in file.entries:
-        return cities
-    labels, points = _positions(file, "DISPLAY_DATA_SECTION", size, 2)
-    return dataclasses.replace(cities, display=points[np.argsort(labels)])
-
-
-def _number_or_nan(word: str) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        return np.nan
+    return matrix

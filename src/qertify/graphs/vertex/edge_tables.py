@@ -1,52 +1,36 @@
 """A graph from a table: one row for each edge, or an adjacency matrix."""
 
 import re
-import unicodedata
-from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.data.cells import Cells
 from qertify.data.headers import header_doubt
 from qertify.data.names import listed
-from qertify.data.numbers import read_numbers
+from qertify.data.numbers import matches, read_numbers
 from qertify.errors import InputError
 from qertify.graphs import table_columns
 from qertify.graphs.reading import InstanceFile, as_labels, whole_number
-from qertify.graphs.table_columns import holds_numbers, is_unnamed, number_block, role_key
+from qertify.graphs.table_columns import (
+    END_WORDS,
+    holds_numbers,
+    is_unnamed,
+    named_ends,
+    number_block,
+    role_key,
+)
 from qertify.graphs.vertex.graph import WEIGHT_NAMES, Graph, Weights, check_graph_size, weight_name
-
-_END_WORDS = [
-    *[("source", "target"), ("src", "dst"), ("from", "to"), ("origin", "destination")],
-    *[("tail", "head"), ("start", "end")],
-]
-_END_SUFFIXES = ("", "node", "vertex", "id", " node", " vertex", " id", "nodeid", " node id")
-END_NAMES = [
-    *(
-        (first + suffix, second + suffix)
-        for first, second in _END_WORDS
-        for suffix in _END_SUFFIXES
-    ),
-    *(
-        (noun + first, noun + second)
-        for noun in ("node", "node ", "vertex", "vertex ")
-        for first, second in ("12", "ab", "uv")
-    ),
-    ("u", "v"),
-    ("i", "j"),
-]
-"""The names of an edge's two ends. Of several pairs in one table, the first counts."""
 
 _NO_WEIGHT = re.compile(
     r"(.* )?(#|id|index|key|no|row|edge|label|name|type|time|timestamp|ts|date|year|at)"
 )
-_NETWORKX_DATA = re.compile(r"(?m)\{(?:'.*)?\}$")
+_NETWORKX_DATA = re.compile(r"(?m)^([^{\n]*+)(\{(?:'.*)?\})$")
+_CONNECTOR = r"--?|<?-+>|[\x{2013}\x{2014}\x{2192}\x{2194}]"
 _ATTRIBUTE = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,{}()]+)")
-_MISSING = re.compile(r"(?i)|#?n/?a|nan|null|none|-?inf|#[A-Z/0]+[!?]|[-?]")
+_MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|-?inf|#[A-Z/0]+[!?]|[-?]")
 _HALF_A_PAIR = re.compile(r"[(\[][^)\]]*")
 _STRAY_SHARE = 0.2
 _LEAST_TIME = 1e7
@@ -54,25 +38,17 @@ _LEAST_TIME = 1e7
 
 def read_table_of_graph(file: InstanceFile, uses: Weights) -> Graph:
     """Columns get their roles from their names. With none, they are two ends and any weight."""
-    text, count = _NETWORKX_DATA.subn(lambda data: _networkx_weight(file, data[0]), file.text)
-    cells = file.cells(
-        known=[*(name for pair in END_NAMES for name in pair), *WEIGHT_NAMES],
-        data=text.encode() if count else file.data,
-        numbering_is_data=True,
-    )
+    cells = file.cells([*END_WORDS, *WEIGHT_NAMES], data=_plain_data(file), numbering_is_data=True)
     if matrix := _adjacency_matrix(file, cells):
         return matrix
     check_graph_size(1, len(cells.lines))
+    cells = _without_connector(cells)
     ends, weight = _roles(file, cells, uses)
-    labels, pairs, notes = _vertices(cells, ends)
+    labels, pairs = table_columns.coded_columns(cells, ends)
+    notes = _check_words(cells, ends, labels, pairs) if isinstance(labels[0], str) else ()
     if file.header is None and file.columns is None:
-        if cells.has_names and not _named_ends(cells):
-            _check_no_edge_as_header(cells, ends, labels)
-        elif not cells.has_names and file.format is None:
-            _check_no_counts(cells, labels, pairs)
-            _check_no_numbering(cells, labels, pairs)
-    if isinstance(labels[0], str):
-        table_columns.check_spellings(file, map(str, labels), "--format edges", noun="vertex")
+        _check_first_row(file, cells, ends, labels, pairs)
+    file.check_spellings(map(str, labels), "edges")
     weights = None if weight is None else number_block(cells, [weight], file.decimal)[:, 0]
     graph = Graph.from_edges(labels, pairs, weights, may_be_mirrored=True)
     roles = f"Edges join {ends[0]!r} and {ends[1]!r}" + (f" and weigh {weight!r}" if weight else "")
@@ -82,29 +58,33 @@ def read_table_of_graph(file: InstanceFile, uses: Weights) -> Graph:
     return replace(graph, notes=graph.notes + notes, summary=summary)
 
 
-def _networkx_weight(file: InstanceFile, dictionary: str) -> str:
-    """The weight among the attributes that NetworkX writes after an edge."""
-    attributes = dict(_ATTRIBUTE.findall(dictionary))
-    return str(attributes.get(weight_name(attributes, file.path), "1"))
+def _plain_data(file: InstanceFile) -> bytes:
+    """The file, with only the weight in place of what NetworkX writes after an edge."""
+
+    def plain(line: re.Match[str]) -> str:
+        attributes = dict(_ATTRIBUTE.findall(line[2]))
+        return line[1] + str(attributes.get(weight_name(attributes, file.path), "1"))
+
+    return _NETWORKX_DATA.sub(plain, file.text).encode() if "}" in file.text else file.data
 
 
-def _named_ends(cells: Cells) -> list[str] | None:
-    keys = {role_key(name): name for name in cells.columns}
-    return next(([keys[a], keys[b]] for a, b in END_NAMES if a in keys and b in keys), None)
+def _without_connector(cells: Cells) -> Cells:
+    """Leave out the dash or the arrow of rows such as 'Bonn - Ulm'."""
+    columns, names = dict(cells.columns), list(cells.columns)
+    if not cells.has_names and names[2:] and matches(cells.text(names[1]), _CONNECTOR).all():
+        del columns[names[1]]
+    return replace(cells, columns=columns)
 
 
 def _adjacency_matrix(file: InstanceFile, cells: Cells) -> Graph | None:
     square = table_columns.find_square(cells, file.format)
-    if square is None or (not square.is_sure and (_named_ends(cells) or len(square.columns) < 3)):
+    if square is None or (not square.is_sure and (named_ends(cells) or len(square.columns) < 3)):
         return None
     values = number_block(cells, square.columns, file.decimal, is_matrix=True)
     if not square.is_sure:
         is_narrow = len(cells.columns) == 3
         if is_narrow and not values.diagonal().any():
-            raise InputError(
-                f"{cells.path} is both three weighted edges and an adjacency matrix. Say which,"
-                " with --format edges or --format matrix."
-            )
+            raise file.two_readings(edges="three weighted edges", matrix="an adjacency matrix")
         if is_narrow or not np.array_equal(values, values.T):
             return None
     graph = Graph.from_adjacency(values)
@@ -125,7 +105,7 @@ def _roles(file: InstanceFile, cells: Cells, uses: Weights) -> tuple[list[str], 
         return names[:2], names[2] if names[2:] and uses != "vertices" else None
     others = [name for name in names if role_key(name) not in WEIGHT_NAMES]
     named = [name for name in others if not is_unnamed(name)]
-    ends = _named_ends(cells) or (others if len(others) == 2 else named)
+    ends = named_ends(cells) or (others if len(others) == 2 else _among_numbers(cells) or named)
     if len(ends) != 2:
         raise InputError(
             f"{cells.path}, line {cells.lines[0]}: an edge is two vertices and any weight, and the"
@@ -144,6 +124,15 @@ def _roles(file: InstanceFile, cells: Cells, uses: Weights) -> tuple[list[str], 
                 f" add --columns {spelt!r}; if not, --columns {','.join(names)!r}."
             )
     return ends, None
+
+
+def _among_numbers(cells: Cells) -> list[str] | None:
+    """Of three columns, the only two that hold names, if they have one in common."""
+    if len(cells.columns) != 3:
+        return None
+    ends = [name for name in cells.columns if not holds_numbers(cells, name)]
+    names = [set(cells.text(end).to_pylist()) for end in ends]
+    return ends if len(ends) == 2 and names[0] & names[1] else None
 
 
 def _could_be_weights(cells: Cells, name: str) -> bool:
@@ -183,25 +172,6 @@ def _check_bare_weights(cells: Cells) -> None:
         )
 
 
-def _vertices(
-    cells: Cells, ends: list[str]
-) -> tuple[Sequence[Hashable], IntArray, tuple[str, ...]]:
-    """The labels, the edges as positions among them, and notes.
-
-    Numbers are put in rising order, and names in the order in which they first appear.
-    """
-    both = pa.chunked_array([chunk for end in ends for chunk in cells.text(end).chunks])
-    by_row = both.take(np.arange(len(both)).reshape(2, -1).T.ravel())
-    encoded = by_row.combine_chunks().dictionary_encode()
-    names = [unicodedata.normalize("NFC", name) for name in encoded.dictionary.to_pylist()]
-    codes = np.asarray(encoded.indices, dtype=np.int64).reshape(-1, 2)
-    notes = _check_words(cells, ends, names, codes)
-    spelt: Sequence[Any] = as_labels(names)
-    labels = list(dict.fromkeys(names)) if spelt is names else sorted(set(spelt))
-    position = {label: at for at, label in enumerate(labels)}
-    return labels, np.array([position[label] for label in spelt])[codes], notes
-
-
 def _check_words(
     cells: Cells, ends: list[str], names: list[str], codes: IntArray
 ) -> tuple[str, ...]:
@@ -211,7 +181,7 @@ def _check_words(
     are_marks = all(_MISSING.fullmatch(names[code]) for code in words)
     are_strays = are_marks or len(words) <= _STRAY_SHARE * len(names)
     for code in words:
-        if not names[code] or (are_strays and _MISSING.fullmatch(names[code])):
+        if are_strays and _MISSING.fullmatch(names[code]):
             cause = "marks a missing vertex"
         elif _HALF_A_PAIR.fullmatch(names[code]):
             cause = "opens a bracket that it does not close"
@@ -228,27 +198,22 @@ def _check_words(
     return ()
 
 
-def _check_no_edge_as_header(cells: Cells, ends: list[str], labels: Sequence[Hashable]) -> None:
-    if any(end in labels for end in ends):
+def _check_first_row(
+    file: InstanceFile, cells: Cells, ends: list[str], labels: list[Any], pairs: IntArray
+) -> None:
+    """Refuse a header that may be an edge, and a first edge that may be a header or the counts."""
+    if cells.has_names and not named_ends(cells) and any(end in labels for end in ends):
         raise header_doubt(cells.path, ends)
-
-
-def _check_no_numbering(cells: Cells, labels: Sequence[Hashable], pairs: IntArray) -> None:
-    """Refuse a first row 0,1 that touches no other edge: pandas names bare columns so."""
-    is_numbering = [str(labels[end]) for end in pairs[0]] == ["0", "1"] and cells.separator != " "
-    if is_numbering and len(pairs) > 1 and not np.isin(pairs[1:], pairs[0]).any():
-        raise header_doubt(cells.path, ["0", "1"])
-
-
-def _check_no_counts(cells: Cells, labels: Sequence[Hashable], pairs: IntArray) -> None:
-    """Refuse a first row that is also right as the numbers of vertices and edges."""
-    if not isinstance(labels[0], int) or len(pairs) < 2:
+    if cells.has_names or file.format is not None or len(pairs) < 2:
         return
-    first = np.array(labels, dtype=object)[pairs[:1].ravel()]
-    lowest, highest = labels[pairs[1:].min()], labels[pairs[1:].max()]
-    is_narrow = len(cells.columns) == 2
-    if is_narrow and first[1] == len(pairs) - 1 and 0 <= lowest <= highest <= first[0]:
-        raise InputError(
-            f"{cells.path}, line {cells.lines[0]}: this could be an edge, or the numbers of"
-            " vertices and edges. Say which, with --format edges or --format gset."
-        )
+    first, second = (labels[end] for end in pairs[0])
+    # pandas names bare columns 0 and 1.
+    is_numbering = (str(first), str(second)) == ("0", "1") and cells.separator != " "
+    if is_numbering and not np.isin(pairs[1:], pairs[0]).any():
+        raise header_doubt(cells.path, ["0", "1"])
+    if len(cells.columns) == 2 and second == len(pairs) - 1:
+        lowest, highest = labels[pairs[1:].min()], labels[pairs[1:].max()]
+        if 0 <= lowest <= highest <= first:
+            raise file.two_readings(
+                edges="a list of edges", gset="one under the numbers of vertices and edges"
+            )

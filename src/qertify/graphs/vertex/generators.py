@@ -45,9 +45,8 @@ def hub(size: int, rng: np.random.Generator) -> Graph:
     """A random QUBO as a cut: one vertex is joined to all, by weights far above the others'."""
     pairs = _dense_pairs(size - 1, rng, least=0.1)
     weights = rng.uniform(-1.0, 1.0, len(pairs))
-    linear = rng.uniform(-2.0, 2.0, size - 1) - np.bincount(
-        pairs.ravel(), weights.repeat(2), size - 1
-    )
+    sums = np.bincount(pairs.ravel(), weights.repeat(2), size - 1)
+    linear = rng.uniform(-2.0, 2.0, size - 1) - sums
     spokes = np.column_stack([np.arange(size - 1), np.full(size - 1, size - 1)])
     edges = rng.permutation(size)[np.concatenate([pairs, spokes])]
     return Graph.from_edges(range(size), edges, np.append(weights, linear), name="hub")
@@ -63,11 +62,8 @@ def vertex_weighted(size: int, rng: np.random.Generator) -> Graph:
 def lattice(size: int, rng: np.random.Generator) -> Graph:
     """A square lattice wound round a torus, with weights of +1 or -1."""
     vertices = np.arange(size)
-    pairs = _distinct(
-        np.tile(vertices, 2),
-        np.concatenate([vertices + 1, vertices + math.isqrt(size)]) % size,
-        size,
-    )
+    onward = np.concatenate([vertices + 1, vertices + math.isqrt(size)]) % size
+    pairs = _distinct(np.tile(vertices, 2), onward, size)
     return Graph.from_edges(range(size), pairs, rng.choice([-1.0, 1.0], len(pairs)), name="lattice")
 
 
@@ -80,11 +76,14 @@ def scale_free(size: int, rng: np.random.Generator) -> Graph:
 
 def geometric(size: int, rng: np.random.Generator) -> Graph:
     """The closest pairs among random points in a square, which form many triangles."""
-    x, y = rng.random((2, size))
-    first, second = np.triu_indices(size, 1)
-    by_length = np.argsort(np.hypot(x[first] - x[second], y[first] - y[second]))
-    closest = by_length[: _edge_count(size, rng)]
-    pairs = np.column_stack([first[closest], second[closest]])
+    from scipy.spatial import KDTree
+
+    points, count = rng.random((2, size)).T, _edge_count(size, rng)
+    tree, reach = KDTree(points), math.sqrt(count) / size
+    while len(near := tree.query_pairs(reach, output_type="ndarray")) < count:
+        reach *= 2
+    lengths = np.hypot(*(points[near[:, 0]] - points[near[:, 1]]).T)
+    pairs = near[np.argsort(lengths)[:count]]
     return Graph.from_edges(range(size), pairs, name="geometric")
 
 
@@ -125,7 +124,5 @@ def _dense_pairs(size: int, rng: np.random.Generator, least: float) -> IntArray:
 
 
 def _distinct(first: IntArray, second: IntArray, size: int) -> IntArray:
-    keys = np.unique(
-        (np.minimum(first, second) * size + np.maximum(first, second))[first != second]
-    )
-    return np.column_stack(np.divmod(keys, size))
+    keys = np.minimum(first, second) * size + np.maximum(first, second)
+    return np.column_stack(np.divmod(np.unique(keys[first != second]), size))

@@ -187,11 +187,10 @@ class Graph:
     @property
     def counts(self) -> str:
         """Such as '5 vertices and 4 weighted edges'."""
-        vertices = "vertex" if self.size == 1 else "vertices"
-        vertices = vertices if self.vertex_weights is None else f"weighted {vertices}"
-        edges = "edge" if len(self.edges) == 1 else "edges"
-        edges = f"weighted {edges}" if (self.weights != 1).any() else edges
-        return f"{self.size:,} {vertices} and {len(self.edges):,} {edges}"
+        on_vertices = "weighted " * (self.vertex_weights is not None)
+        on_edges = "weighted " * bool((self.weights != 1).any())
+        vertices = counted(self.size, f"{on_vertices}vertex", f"{on_vertices}vertices")
+        return f"{vertices} and {counted(len(self.edges), f'{on_edges}edge')}"
 
     def described(self, source: str, skipped: Sequence[str] = ()) -> Graph:
         """The same graph, with the line that says where it came from."""
@@ -204,6 +203,20 @@ class Graph:
         order = np.argsort(sources * self.size + targets)
         offsets = np.searchsorted(sources[order], np.arange(self.size + 1))
         return Adjacency(offsets, targets[order], np.tile(self.weights, 2)[order])
+
+    @cached_property
+    def degrees(self) -> IntArray:
+        return np.diff(self.adjacency.offsets)
+
+    @property
+    def sources(self) -> IntArray:
+        """The vertex that each of the ``adjacency``'s arcs leaves."""
+        return np.arange(self.size).repeat(self.degrees)
+
+    def fields(self, values: FloatArray) -> FloatArray:
+        """On each vertex, the sum of its neighbours' values, each times the edge's weight."""
+        pulls = self.weights[:, None] * values[self.edges[:, ::-1]]
+        return np.bincount(self.edges.ravel(), pulls.ravel(), self.size).astype(np.float64)
 
     def membership(self, vertices: ArrayLike) -> BoolArray:
         """A set of vertices as a mask. Raises unless they are different vertices of this graph."""
@@ -224,7 +237,9 @@ def as_graph(source: Any, uses: Weights = "both") -> Graph:
         return Graph.from_adjacency(source).described("a sparse adjacency matrix")
     array = as_floats(source, "An adjacency matrix or a list of edges")
     if array.ndim != 2 or array.shape[1] not in (2, 3) or np.array_equal(array, array.T):
-        return Graph.from_adjacency(array).described("an adjacency matrix")
+        graph = Graph.from_adjacency(array).described("an adjacency matrix")
+        is_labelled = hasattr(source, "iloc") and source.index.equals(source.columns)
+        return replace(graph, labels=frame_labels(source.index)) if is_labelled else graph
     if not ((np.abs(array[:, :2]) < 2**53) & (array[:, :2] == np.floor(array[:, :2]))).all():
         raise InputError(
             "Rows of edges must begin with two whole numbers. For other labels, pass a NetworkX"
@@ -234,6 +249,17 @@ def as_graph(source: Any, uses: Weights = "both") -> Graph:
     weights = array[:, 2] if array.shape[1] == 3 else None
     graph = Graph.from_edges(labels.tolist(), pairs, weights, may_be_mirrored=True)
     return graph.described("rows of edges")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def frame_labels(axis: Any) -> list[Hashable]:
+    """The index or the columns of a data frame."""
+    for repeat in axis[axis.duplicated()][:1].tolist():
+        raise InputError(f"The data frame has the label {repeat!r} twice. Give each its own.")
+    return list(axis.tolist())
 
 
 def weight_name(names: Iterable[str], source: object) -> str | None:

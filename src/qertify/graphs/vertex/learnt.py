@@ -95,24 +95,18 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
         return self.goal == "cut" and len(self.parameters) == TRUE_FIELD_PARAMETERS
 
     def walker(self, instance: Graph) -> VertexWalker:
-        return VertexWalker(
-            instance, self.goal, self._terms(survey(instance, self.goal), self.parameters)
-        )
+        return next(self._walkers(instance, self.parameters[None]))
 
     def objectives(
         self, instance: Graph, parameter_sets: FloatArray, starts: int = 1
     ) -> FloatArray:
-        found = survey(instance, self.goal)
-        walkers = (
-            VertexWalker(instance, self.goal, self._terms(found, parameters))
-            for parameters in parameter_sets
-        )
+        walkers = self._walkers(instance, parameter_sets)
         return np.array([mean_objective(walker, starts) for walker in walkers])
 
     def scorer(self, instance: Graph) -> Scorer:
         """The scores are those of ``move_scores``, but for a scale."""
         found, walker = survey(instance, self.goal), self.walker(instance)
-        sources, targets = _sources(instance), instance.adjacency.neighbours
+        sources, targets = instance.sources, instance.adjacency.neighbours
 
         def readouts(sides: IntArray, terms: Terms) -> FloatArray:
             is_open = sides == OPEN
@@ -139,15 +133,16 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
     ) -> Iterator[Player] | None:
         fading, shots = measuring.fading, measuring.shots or 0
         targets = instance.adjacency.neighbours
-        if fading is None or not fading.is_exact_on(_sources(instance), targets):
+        if fading is None or not fading.is_exact_on(instance.sources, targets):
             return None
-        found = survey(instance, self.goal)
         steps = instance.size * (1.0 if self.goal == "cut" else 0.3)
         work = 5e4 + steps * (120 * instance.size + 10 * len(targets))
-        walkers = (
-            VertexWalker(instance, self.goal, self._terms(found, row)) for row in parameter_sets
-        )
+        walkers = self._walkers(instance, parameter_sets)
         return (Player(partial(walker.play, fading, shots), work) for walker in walkers)
+
+    def _walkers(self, graph: Graph, parameter_sets: FloatArray) -> Iterator[VertexWalker]:
+        found = survey(graph, self.goal)
+        return (VertexWalker(graph, self.goal, self._terms(found, row)) for row in parameter_sets)
 
     def _terms(self, found: Survey, parameters: FloatArray) -> Terms:
         def factors(weights: FloatArray) -> FloatArray:
@@ -170,7 +165,7 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
         """Each vertex's RZ angle."""
         if self.goal != "cut":
             return np.full(graph.size, math.pi / 2)
-        spins = np.where(sides == OPEN, 0, 1 - 2 * sides)[_sources(graph)]
+        spins = np.where(sides == OPEN, 0, 1 - 2 * sides)[graph.sources]
         fields = np.bincount(graph.adjacency.neighbours, spins * terms.pushes, graph.size)
         return np.arctan(fields)
 
@@ -181,7 +176,7 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
         """
         walker = self.walker(instance)
         sides, terms = _sides_after(walker, moves), walker.terms
-        sources, targets = _sources(instance), instance.adjacency.neighbours
+        sources, targets = instance.sources, instance.adjacency.neighbours
         cosines = np.exp(-terms.dampings)
         move = vertex_move(instance.adjacency, terms, cosines, self.goal == "cut", sides)
         readouts = {vertex: [(1.0, ((vertex, "Z"),))] for vertex in move.read.tolist()}
@@ -195,7 +190,7 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
 def survey(graph: Graph, goal: str) -> Survey:
     """Work out every arc's features. A cut looks at the edges' weights, a set at the vertices'."""
     offsets, targets, weights = graph.adjacency
-    sources, degrees = _sources(graph), np.diff(offsets)
+    sources, degrees = graph.sources, graph.degrees
     worths = np.ones(graph.size)
     if goal == "cut":
         weights = weights / (np.abs(weights).max(initial=0) or 1.0)
@@ -257,10 +252,6 @@ def _paths_round(
         for arc in range(offsets[vertex], offsets[vertex + 1]):
             reach[neighbours[arc]] = 0.0
     return totals
-
-
-def _sources(graph: Graph) -> IntArray:
-    return np.repeat(np.arange(graph.size), np.diff(graph.adjacency.offsets))
 
 
 def _sides_after(walker: VertexWalker, moves: Sequence[int]) -> IntArray:

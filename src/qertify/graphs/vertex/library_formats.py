@@ -24,7 +24,7 @@ def market_matrix(file: InstanceFile, check_size: Callable[[int, int], None]) ->
 
     # Some collections write the banner with one per cent sign, and SciPy needs the last line ended.
     text = re.sub(r"(?i)\A\s*%+ ?MatrixMarket", "%%MatrixMarket", file.text)
-    content = text.replace("\0", "?").encode() + b"\n"
+    content = text.encode() + b"\n"
     with _parsing(file, "Matrix Market"):
         rows, columns, entries, _, field, symmetry = scipy.io.mminfo(io.BytesIO(content))
         if rows != columns or field == "complex" or symmetry not in ("general", "symmetric"):
@@ -33,7 +33,19 @@ def market_matrix(file: InstanceFile, check_size: Callable[[int, int], None]) ->
                 " that is square and real, and is not skew."
             )
         check_size(rows, entries)
+        _check_entries(file, field)
         return scipy.sparse.coo_array(scipy.io.mmread(io.BytesIO(content))), symmetry
+
+
+def _check_entries(file: InstanceFile, field: str) -> None:
+    """SciPy reads a number as far as it can and drops the rest of the line, so 1,5 would be 1."""
+    whole = r"[-+]?\d++"
+    real = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+    last = whole if field in ("integer", "pattern") else real
+    sound = rf"[ \t]*+(?:%.*|(?:{whole}[ \t]++){{0,2}}{last}[ \t]*+)?$"
+    if fault := re.search(rf"(?m)^(?!{sound})", file.text):
+        line = 1 + file.text.count("\n", 0, fault.start())
+        raise file.refusal(line, f"Give an entry as 'ROW COLUMN VALUE', in the field {field}.")
 
 
 def read_matrix_market(file: InstanceFile, uses: Weights) -> Graph:
@@ -67,8 +79,8 @@ def read_gml(file: InstanceFile, uses: Weights) -> Graph:
     import networkx as nx
 
     # NetworkX refuses a repeated edge unless the file says that it may have some.
-    text = re.sub(r"(?m)^\s*multigraph\s+[01]\s*$", "", file.text)
-    text = re.sub(r"(?m)^\s*graph\s*\[", "graph [ multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^[ \t]*multigraph[ \t]+[01][ \t]*$", "", file.text)
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with _parsing(file, "GML"):
         parsed = nx.parse_gml(text, label="id")
     names = [str(own["label"]) for own in parsed.nodes.values() if "label" in own]
@@ -85,8 +97,8 @@ def _parsing(file: InstanceFile, format: str) -> Iterator[None]:
         raise
     except Exception as error:  # the parsers' errors have no base class in common
         raise InputError(
-            f"Cannot read {file.path} as {format}: {str(error).rstrip('.')}. Correct the file, or"
-            " save it again."
+            f"Cannot read {file.path} as {format}: {str(error)[:200].rstrip('.')}. Correct the"
+            " file, or save it again."
         ) from None
 
 

@@ -10,7 +10,7 @@ from qertify.graphs.ising_move import NO_ANCHOR, Fading, IsingMove, noisy_values
 from qertify.graphs.policy import Rollouts
 from qertify.graphs.rules import NO_MOVE
 from qertify.graphs.vertex.graph import Adjacency
-from qertify.graphs.vertex.rollouts import OPEN, Terms
+from qertify.graphs.vertex.rollouts import OPEN, Terms, move_at
 
 
 @kernel
@@ -62,7 +62,8 @@ def complete_measured_run(
             move = vertex_move(graph, terms, arc_cosines, is_cut, sides)
             values = sampled(noisy_values(move, fading), shots, rng)
             scores = _readouts(graph, terms, move.read, values)
-            choice = _choose(graph, is_cut, sides, move.read, scores)
+            best = np.argmax(np.abs(scores[move.read]) if is_cut else scores[move.read])
+            choice = move_at(graph, is_cut, sides, scores, move.read[best])
             run.moves[0, step], run.runners_up[0, step], run.margins[0, step] = choice
         made = run.moves[0, step]
         if is_cut:
@@ -82,19 +83,3 @@ def _readouts(graph: Adjacency, terms: Terms, opened: IntArray, values: FloatArr
         for arc in range(graph.offsets[vertex], graph.offsets[vertex + 1]):
             scores[graph.neighbours[arc]] += terms.shares[arc] * values[at]
     return scores
-
-
-@inlined
-def _choose(
-    graph: Adjacency, is_cut: bool, sides: IntArray, opened: IntArray, scores: FloatArray
-) -> tuple[int, int, float]:
-    """The best move, the best one that conflicts with it, and the margin."""
-    vertex = opened[np.argmax(np.abs(scores[opened]) if is_cut else scores[opened])]
-    score = scores[vertex]
-    if is_cut:
-        return 2 * vertex + (score < 0), 2 * vertex + (score >= 0), abs(score)
-    rival, margin = NO_MOVE, np.inf
-    for neighbour in graph.neighbours[graph.offsets[vertex] : graph.offsets[vertex + 1]]:
-        if sides[neighbour] == OPEN and score - scores[neighbour] < margin:
-            rival, margin = neighbour, score - scores[neighbour]
-    return vertex, rival, margin

@@ -13,10 +13,11 @@ from qertify.base.jit import kernel
 from qertify.graphs.policy import CircuitKind
 from qertify.graphs.problem import POOLED, MethodResult, NodeProblem
 from qertify.graphs.qaoa import cut_rows, set_rows
-from qertify.graphs.vertex.files import read_graph, write_vertices
+from qertify.graphs.vertex.files import read_graph
 from qertify.graphs.vertex.generators import GENERATORS
 from qertify.graphs.vertex.graph import Adjacency, Graph, Weights, as_graph, check_graph_size
 from qertify.graphs.vertex.walkers import GreedyRule
+from qertify.graphs.writing import write_columns
 
 SHARED_FAMILIES = ("random", "scale-free", "geometric", "lattice")
 
@@ -83,7 +84,7 @@ class VertexProblem(NodeProblem[Graph]):
         )
 
     def write(self, instance: Graph, solution: IntArray, path: Path) -> None:
-        write_vertices(instance, solution, path)
+        write_columns(path, {"vertex": self.labelled(instance, solution)})
 
 
 @kernel

@@ -79,7 +79,7 @@ def complete_runs(
                 _refresh(graph, terms, is_cut, state)
                 if not state.tree[1] > -np.inf:
                     break
-                choice = _choose(graph, is_cut, state)
+                choice = move_at(graph, is_cut, state.sides, state.scores, _leader(state.tree))
                 runs.moves[run, step], runs.runners_up[run, step], runs.margins[run, step] = choice
             move = runs.moves[run, step]
             if is_cut:
@@ -106,18 +106,9 @@ def _new_state(size: int) -> _State:
         leaves *= 2
     stale = _Queue(np.zeros(size + 2, np.int64), np.zeros(size, np.bool_))
     changed = _Queue(np.zeros(size + 2, np.int64), np.zeros(size, np.bool_))
-    numbers = np.empty((4, size))
-    tree = np.empty(2 * leaves)
-    return _State(
-        np.empty(size, np.int64),
-        numbers[0],
-        numbers[1],
-        numbers[2],
-        numbers[3],
-        tree,
-        stale,
-        changed,
-    )
+    fields, dampings, expectations, scores = np.empty((4, size))
+    sides, tree = np.empty(size, np.int64), np.empty(2 * leaves)
+    return _State(sides, fields, dampings, expectations, scores, tree, stale, changed)
 
 
 @inlined
@@ -177,39 +168,40 @@ def _refresh(graph: Adjacency, terms: Terms, is_cut: bool, state: _State) -> Non
             state.scores[vertex] = (state.scores[vertex] - before) + value
             _add(state.changed, vertex)
             if terms.is_shared[vertex] and value != before:
-                for arc in range(
-                    np.uint64(graph.offsets[vertex]), np.uint64(graph.offsets[vertex + 1])
-                ):
-                    state.scores[np.uint64(graph.neighbours[arc])] += terms.shares[arc] * (
-                        value - before
-                    )
+                first, last = np.uint64(graph.offsets[vertex]), np.uint64(graph.offsets[vertex + 1])
+                for arc in range(first, last):
+                    shared = terms.shares[arc] * (value - before)
+                    state.scores[np.uint64(graph.neighbours[arc])] += shared
                     _add(state.changed, graph.neighbours[arc])
     for vertex in state.changed.members[1 : 1 + state.changed.members[0]]:
         state.changed.holds[vertex] = False
         if state.sides[vertex] == OPEN:
-            _set_leaf(
-                state.tree, vertex, abs(state.scores[vertex]) if is_cut else state.scores[vertex]
-            )
+            score = state.scores[vertex]
+            _set_leaf(state.tree, vertex, abs(score) if is_cut else score)
     state.stale.members[0] = state.changed.members[0] = 0
 
 
 @inlined
-def _choose(graph: Adjacency, is_cut: bool, state: _State) -> tuple[int, int, float]:
-    """The best move, the best one that conflicts with it, and the margin.
-
-    Ties go to the lowest vertex.
-    """
-    node, leaves = 1, len(state.tree) // 2
+def _leader(tree: FloatArray) -> int:
+    """The vertex with the best score. Ties go to the lowest."""
+    node, leaves = 1, len(tree) // 2
     while node < leaves:
-        node = 2 * node + (state.tree[2 * node + 1] > state.tree[2 * node])
-    vertex = node - leaves
-    score = state.scores[vertex]
+        node = 2 * node + (tree[2 * node + 1] > tree[2 * node])
+    return node - leaves
+
+
+@inlined
+def move_at(
+    graph: Adjacency, is_cut: bool, sides: IntArray, scores: FloatArray, vertex: int
+) -> tuple[int, int, float]:
+    """The leading vertex's move, the best one that conflicts with it, and the margin."""
+    score = scores[vertex]
     if is_cut:
         return 2 * vertex + (score < 0), 2 * vertex + (score >= 0), abs(score)
     rival, margin = NO_MOVE, np.inf
     for neighbour in graph.neighbours[graph.offsets[vertex] : graph.offsets[vertex + 1]]:
-        if state.sides[neighbour] == OPEN and score - state.scores[neighbour] < margin:
-            rival, margin = neighbour, score - state.scores[neighbour]
+        if sides[neighbour] == OPEN and score - scores[neighbour] < margin:
+            rival, margin = neighbour, score - scores[neighbour]
     return vertex, rival, margin
 
 

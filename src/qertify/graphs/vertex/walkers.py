@@ -43,7 +43,7 @@ class VertexWalker:
 
     @cached_property
     def work(self) -> float:
-        degrees = np.diff(self.graph.adjacency.offsets).astype(np.float64)
+        degrees = self.graph.degrees.astype(np.float64)
         share = 1.0 if self.goal == "cut" else 0.3
         second_hops = (degrees[self.terms.is_shared] ** 2).sum() * share
         return float(150 * self.graph.size + 25 * degrees.sum() + 1.2 * second_hops)
@@ -57,8 +57,8 @@ class VertexWalker:
         return runs
 
     def annealing(self) -> Annealing:
-        graph, (offsets, neighbours, weights) = self.graph, self.graph.adjacency
-        degrees = np.diff(offsets).astype(np.float64)
+        graph, (_, neighbours, weights) = self.graph, self.graph.adjacency
+        degrees = graph.degrees.astype(np.float64)
         met_degree = (degrees**2).sum() / (degrees.sum() or 1.0)  # at the end of a random edge
         slowing = 1 + min(graph.size / _CACHED_VERTICES, 6.0)
         rebuilds = _REBUILDS * graph.size**1.3
@@ -102,12 +102,12 @@ class GreedyRule:
     goal: str
 
     def walker(self, instance: Graph) -> VertexWalker:
-        offsets, _, weights = instance.adjacency
+        weights = instance.adjacency.weights
         nothing, unshared = np.zeros(len(weights)), np.zeros(instance.size, dtype=np.bool_)
         terms = Terms(nothing, nothing, nothing, np.ones(instance.size), unshared)
         if self.goal == "cut":
             # Powers of two keep sums of whole numbers exact, and so ties tied.
-            step = 2.0 ** -np.frexp(np.diff(offsets).max())[1]
+            step = 2.0 ** -np.frexp(instance.degrees.max())[1]
             scaled = np.ldexp(weights, -np.frexp(np.abs(weights).max(initial=0))[1])
             terms = terms._replace(pushes=-step * scaled)
         else:

@@ -78,7 +78,7 @@ def _assignment(instance: Assignment, solution: IntArray) -> Picture:
 @solution_picture.register
 def _matching(instance: Matching, solution: IntArray) -> Picture:
     vertices = instance.resource_labels
-    if instance.shape is None:
+    if instance.sides is None:
         figure, axes, points = _graph_axes(vertices, instance.ends, np.arange(instance.size))
         chosen = points[instance.ends[solution]]
         width = float(np.clip(200 / len(points), 0.2, 2.5))
@@ -86,7 +86,7 @@ def _matching(instance: Matching, solution: IntArray) -> Picture:
         axes.scatter(points[:, 0], points[:, 1], s=_dot_area(len(points)), color=BLUE, zorder=3)
         return "The graph, with the matched edges in orange.", figure
     rows, cells = instance.size, instance.ends - [0, instance.size]
-    weights = sparse.coo_array((instance.profits, cells.T), instance.shape)
+    weights = sparse.coo_array((instance.profits, cells.T), instance.sides)
     figure = _cells(weights, (vertices[:rows], vertices[rows:]), cells[solution].T, "weight")
     return "The table of weights. Dots mark the matched cells.", figure
 

@@ -1,39 +1,36 @@
-"""Tables of costs: OR-Library's files, grids of cells, and lists of the allowed pairs."""
+"""Tables of costs: OR-Library's and DIMACS's files, grids of cells, and lists of allowed pairs."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.numbers import (
-    Numbers,
-    has_counts,
-    opening,
-    starts_with_gaps,
-    two_readings,
-)
+from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, opening, starts_with_gaps
 from qertify.graphs.discrete.instances import Assignment, check_count
-from qertify.graphs.reading import InstanceFile
+from qertify.graphs.number_rows import NumberRows, are_outside
+from qertify.graphs.reading import InstanceFile, coded
+from qertify.graphs.vertex.numbered_formats import dimacs_rows, graph_sizes
 
-FORMATS = ("orlib", "table", "pairs")
+FORMATS = ("table", "pairs", "orlib", "asn")
 
 
-def from_file(file: InstanceFile) -> list[Assignment]:
+def from_file(file: InstanceFile, format: str | None) -> list[Assignment]:
+    if format == "asn":
+        return [_from_table(_dimacs_table(file))]
     is_counted = has_counts(opening(file), range(1, 3)) and not starts_with_gaps(file)
-    if file.format == "orlib" or (file.format is None and is_counted):
+    if format == "orlib" or (format is None and is_counted):
         return [_from_table(counted_table(file))]
     cells = tables.table_cells(file)
-    pairs = None if file.format == "table" else tables.find_pairs(file, cells)
+    pairs = None if format == "table" else tables.find_pairs(file, cells)
     if pairs is not None and pairs.value is not None:
         return [_from_table(tables.pairs_in(file, cells, pairs))]
     table = tables.grid_in(file, cells, gap=np.inf)
-    if file.format is None and not cells.has_names:
+    if format is None and not cells.has_names:
         check_no_counts(file, table, "orlib")
         is_long = len(table.columns) == 3 < len(table.rows) and tables.may_be_pairs(cells)
         if is_long and len(np.unique(table.values[:, :2], axis=0)) == len(table.rows):
-            raise two_readings(file, table="a table of three columns", pairs="rows 'i j cost'")
+            raise file.two_readings(table="a table of three columns", pairs="rows 'i j cost'")
     return [_from_table(table)]
 
 
@@ -41,23 +38,38 @@ def counted_table(file: InstanceFile) -> tables.Table:
     """'n' or 'rows columns', then every cell row by row, or lines 'i j cost' from 1."""
     lines, numbers = opening(file), Numbers(file, "OR-Library")
     is_square = numbers.width != 2
-    rows = numbers.count("rows")
-    columns = rows if is_square else numbers.count("columns")
-    check_count(rows * columns, "costs")
-    are_pairs = {len(line) for line in lines[1:]} == {3} and (columns != 3 or len(lines) > rows + 1)
+    height = numbers.count("rows")
+    width = height if is_square else numbers.count("columns")
+    check_count(height * width, "costs")
+    rows, columns = range(1, height + 1), range(1, width + 1)
+    if {len(line) for line in lines[1:]} == {3} and (width != 3 or len(lines) > height + 1):
+        first, second, costs = numbers.rows(None, 3, "pairs").T
+        down = numbers.positions(first, height, "row")
+        across = numbers.positions(second, width, "column")
+        return tables.table_of_cells((rows, down), (columns, across), costs, numbers.source)
+    costs = numbers.take(height * width, "table", may_be_infinite=True)
+    numbers.check_end()
+    return tables.Table(costs.reshape(height, width), rows, columns, numbers.source)
 
-    def read(numbers: Numbers) -> Any:
-        if not are_pairs:
-            costs = numbers.take(rows * columns, "table", may_be_infinite=True)
-            return costs.reshape(rows, columns)
-        first, second, values = numbers.rows(None, 3, "pairs").T
-        at = numbers.positions(first, rows, "row"), numbers.positions(second, columns, "column")
-        if len(np.unique(at[0] * columns + at[1])) < len(values):
-            raise InputError(f"{numbers.source} lists a pair twice. Keep one.")
-        return sparse.coo_array((values, at), (rows, columns))
 
-    (values,) = numbers.instances(read, 1)
-    return tables.Table(values, range(1, rows + 1), range(1, columns + 1), numbers.source)
+def _dimacs_table(file: InstanceFile) -> tables.Table:
+    """'p asn nodes arcs', a line 'n node' for each row, then lines 'a row column cost'."""
+    file.check_no_table_options("DIMACS")
+    nodes, arcs = NumberRows(file), NumberRows(file)
+    _, (line, counts) = dimacs_rows(file, ("asn",), {"n": nodes, "a": arcs})
+    size, promised = graph_sizes(file, (line, counts))
+    if len(arcs) != promised:
+        remedy = f"It promises {promised:,} arcs, and {len(arcs):,} follow. Is the file whole?"
+        raise file.refusal(line, remedy)
+    named, everyone = nodes.table(1, "Give a line 'n NODE' for each row.")[:, 0], range(1, size + 1)
+    nodes.check(are_outside(named, everyone), f"By the counts, nodes run from 1 to {size}.")
+    rows, columns = np.intersect1d(everyone, named).astype(int), np.setdiff1d(everyone, named)
+    first, second, costs = arcs.table(3, "Give an arc as 'a ROW COLUMN COST'.").T
+    is_across = np.isin(first, rows) & np.isin(second, columns)
+    arcs.check(~is_across, "An arc leads from a node that has a line 'n' to one that has none.")
+    down = rows.tolist(), np.searchsorted(rows, first)
+    across = columns.tolist(), np.searchsorted(columns, second)
+    return tables.table_of_cells(down, across, costs, f"{file.path} (DIMACS)")
 
 
 def check_no_counts(file: InstanceFile, table: tables.Table, format: str) -> None:
@@ -65,7 +77,7 @@ def check_no_counts(file: InstanceFile, table: tables.Table, format: str) -> Non
     first, rest = table.values[0], table.values[1:]
     if len(first) > 1 and sorted(first[:2]) == sorted(rest.shape):
         readings = {"table": "a table", format: "a line of counts above one"}
-        raise two_readings(file, **readings)
+        raise file.two_readings(**readings)
 
 
 def from_object(source: Any) -> Assignment:
@@ -73,16 +85,16 @@ def from_object(source: Any) -> Assignment:
         return _from_table(tables.table_of(source, "The costs"))
     sides = dict(source.nodes(data="bipartite"))
     edges = list(source.edges(data="weight", default=1))
-    if any({sides[u], sides[v]} != {0, 1} for u, v, _ in edges) or not all(
-        dict(source.degree).values()
-    ):
+    is_bipartite = all({sides[u], sides[v]} == {0, 1} for u, v, _ in edges)
+    if not is_bipartite or not all(degree for _, degree in source.degree):
         raise InputError(
             "For an assignment, give each vertex an edge and the attribute bipartite, 0 for a row"
             " and 1 for a column, and join only rows to columns."
         )
     cells = [(v, u, cost) if sides[u] else (u, v, cost) for u, v, cost in edges]
     rows, columns, costs = ([cell[part] for cell in cells] for part in range(3))
-    return _from_table(tables.table_of_cells(rows, columns, costs, "a NetworkX graph"))
+    table = tables.table_of_cells(coded(rows), coded(columns), costs, "a NetworkX graph")
+    return _from_table(table)
 
 
 def _from_table(table: tables.Table) -> Assignment:

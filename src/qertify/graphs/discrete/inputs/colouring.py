@@ -8,15 +8,14 @@ import numpy as np
 
 from qertify.graphs.discrete.instances import Colouring
 from qertify.graphs.reading import InstanceFile
-from qertify.graphs.settings import GRAPH_FORMATS
-from qertify.graphs.vertex.files import graph_in
+from qertify.graphs.vertex import files
 from qertify.graphs.vertex.graph import as_graph
 
-FORMATS = GRAPH_FORMATS
+FORMATS = files.FORMATS
 
 
-def from_file(file: InstanceFile) -> list[Colouring]:
-    graph = graph_in(file, "vertices")
+def from_file(file: InstanceFile, format: str | None) -> list[Colouring]:
+    graph = files.graph_in(file, "vertices")
     # The DIMACS archive's homer has a loop, which its published colourings leave out.
     if graph.looped.any() and file.text.lstrip().startswith("c FILE: homer"):
         summary = f"{graph.summary} Its self-loop is left out, as is usual for this graph."

@@ -9,24 +9,23 @@ import numpy as np
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.assignment import check_no_counts
-from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, opening, two_readings
+from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, has_counts, opening
 from qertify.graphs.discrete.instances import FlowShop, check_count
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.table_columns import role_key
 
-FORMATS = ("taillard", "orlib", "jobs", "table")
+_COUNTED = {"taillard": "Taillard", "orlib": "OR-Library", "jobs": "job by job"}
+FORMATS = (*_COUNTED, "table")
 
 _TAILLARD = re.compile(r"(?i)number of jobs.*seed")
 _MACHINE = re.compile(r"(?i)(m|machine|stage|station)s?[ _-]?\d*")
 _JOB = re.compile(r"(?i)(j|job|order)s?[ _-]?\d*")
 
 
-def from_file(file: InstanceFile) -> list[FlowShop]:
-    format = file.format or _counted_format(file)
-    if format not in (None, "table"):
-        assert format is not None
-        name = {"taillard": "Taillard", "orlib": "OR-Library", "jobs": "a line a job"}[format]
-        return Numbers(file, name).instances(partial(_counted, format=format))
+def from_file(file: InstanceFile, format: str | None) -> list[FlowShop]:
+    format = format or _counted_format(file)
+    if format in _COUNTED:
+        return Numbers(file, _COUNTED[format]).instances(partial(_counted, format=format))
     cells = tables.table_cells(file)
     pairs = None if format else tables.find_pairs(file, cells)
     if pairs is not None and pairs.value is not None:
@@ -46,16 +45,14 @@ def _counted_format(file: InstanceFile) -> str | None:
     if not has_counts(lines, range(2, 6)):
         return None
     (jobs, machines, *more), first = lines[0], lines[1]
-    if (
-        first[:6:2] in ([0, 1, 2][: int(min(machines, 3))], [1, 2, 3])
-        or len(first) == 2 * machines != jobs
-    ):
+    names_machines = first[:6:2] in ([0, 1, 2][: int(min(machines, 3))], [1, 2, 3])
+    if names_machines or len(first) == 2 * machines != jobs:
         return "orlib"
     if more or len(first) == jobs != machines:
         return "taillard"
     if len(first) == machines != jobs:
         return "jobs"
-    raise two_readings(file, taillard="listed machine by machine", jobs="job by job")
+    raise file.two_readings(taillard="listed machine by machine", jobs="job by job")
 
 
 def _counted(numbers: Numbers, format: str) -> FlowShop:
@@ -73,11 +70,8 @@ def _counted(numbers: Numbers, format: str) -> FlowShop:
                 " this is no flow shop. Each line must be 0 TIME 1 TIME and so on."
             )
     table = times.reshape(machines, jobs).T if format == "taillard" else times.reshape(jobs, -1)
-    known = (
-        f"The file gives {more[1]:.10g} as the best known." if len(more) == 3 and more[1] else ""
-    )
     shop = FlowShop.of(table, range(1, jobs + 1), range(1, machines + 1))
-    return shop.described(numbers.source, known)
+    return shop.described(numbers.source, best_known(more[1] if len(more) == 3 else 0))
 
 
 def from_object(source: Any) -> FlowShop:

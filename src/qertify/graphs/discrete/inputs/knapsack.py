@@ -15,20 +15,23 @@ from qertify.data.names import listed
 from qertify.data.numbers import is_missing
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.numbers import Numbers, heading, opening, two_readings
-from qertify.graphs.discrete.instances import Labels, Packing, check_count
-from qertify.graphs.reading import InstanceFile, as_labels
-from qertify.graphs.table_columns import number_block, role_key
+from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, heading, opening
+from qertify.graphs.discrete.instances import Packing, check_count
+from qertify.graphs.reading import InstanceFile, Labels, as_labels
+from qertify.graphs.table_columns import first_named, number_block, role_key
 
 FORMATS = ("orlib", "sac94", "pisinger", "table")
 
 _PROFIT_NAMES = ("profit", "value", "benefit", "utility", "reward", "revenue", "score", "price")
 _CAPACITY = re.compile(r"(?i)capacity|capacities|limits?|budget")
+_STATED_CAPACITY = re.compile(
+    r'(?im)^[#" ]*(?:capacity|limit|budget)[:=,;\t ]+(\d+(?:\.\d\d?)?)[",;\t ]*$'
+)
 _PISINGER_COUNTS = re.compile(r"(?m)^n (\d{1,18})\s+c (\d{1,18})\s+z (\d{1,18})\s")
 
 
-def from_file(file: InstanceFile) -> list[Packing]:
-    format = file.format or _format_of(file)
+def from_file(file: InstanceFile, format: str | None) -> list[Packing]:
+    format = format or _format_of(file)
     if format == "table":
         return [_from_table(file)]
     if format == "sac94":
@@ -59,7 +62,7 @@ def _format_of(file: InstanceFile) -> str:
         return "pisinger"
     first, second = lines[0]
     if first > second and (first > 30 or max(widths[1:2], default=0) > second):
-        raise two_readings(file, sac94="'constraints items'", orlib="'items constraints best'")
+        raise file.two_readings(sac94="'constraints items'", orlib="'items constraints best'")
     return "sac94"
 
 
@@ -107,16 +110,14 @@ def _numbered(
     items, resources = range(1, len(profits) + 1), range(1, len(limits) + 1)
     uses = weights.reshape(len(limits), -1).T
     packing = Packing.of(profits, uses, limits, items=items, resources=resources)
-    known = f"The file gives {best:.10g} as the best known." if best else ""
-    return packing.described(numbers.source, known)
+    return packing.described(numbers.source, best_known(best))
 
 
 def _from_table(file: InstanceFile) -> Packing:
     """A row for each item. The capacities are a row of their own, or for one weight a column."""
     cells = tables.table_cells(file, known=(*_PROFIT_NAMES, "capacity", "volume", "size", "name"))
     names = list(cells.columns)
-    keys = {role_key(name).removesuffix("s"): name for name in names}
-    profit = next((keys[name] for name in _PROFIT_NAMES if name in keys), None)
+    profit = first_named(cells, [name + end for name in _PROFIT_NAMES for end in ("", "s")])
     if profit is None:
         raise InputError(
             f"{cells.path} has the columns {listed(names)}. Call one of them profit or value, in"
@@ -126,10 +127,8 @@ def _from_table(file: InstanceFile) -> Packing:
     label_column = next(iter(labelling), None)
     amounts = [name for name in names if name != profit and name not in labelling]
     labels = tables.labels_of(file, cells, label_column)
-    words = zip(
-        map(str, labels), *(cells.text(name).to_pylist() for name in labelling), strict=True
-    )
-    is_item = np.array([not any(map(_CAPACITY.fullmatch, row)) for row in words])
+    texts = [map(str, labels), *(cells.text(name).to_pylist() for name in labelling)]
+    is_item = np.array([not any(map(_CAPACITY.fullmatch, row)) for row in zip(*texts, strict=True)])
     weights, capacities = _capacities(file, cells, amounts, np.flatnonzero(~is_item))
     items = [label for label, is_kept in zip(labels, is_item, strict=True) if is_kept]
     values = number_block(_rows(cells, np.flatnonzero(is_item)), [profit, *weights], file.decimal)
@@ -161,18 +160,16 @@ def _capacities(
             everything = number_block(cells, weights, file.decimal)
             return weights, everything[rows[0]]
     columns = [name for name in amounts if _CAPACITY.fullmatch(role_key(name))]
-    if not len(rows) and len(columns) == 1 and len(amounts) == 2:
-        filled = np.flatnonzero(~is_missing(cells.text(columns[0])))
-        given = (
-            np.unique(number_block(_rows(cells, filled), columns, file.decimal))
-            if len(filled)
-            else filled
-        )
-        if len(given) == 1:
-            return [name for name in amounts if name not in columns], as_floats(given, "A capacity")
+    weights = [name for name in amounts if name not in columns]
+    given = list(map(float, _STATED_CAPACITY.findall(file.text)))
+    for column in columns:
+        if len(filled := np.flatnonzero(~is_missing(cells.text(column)))):
+            given += number_block(_rows(cells, filled), [column], file.decimal)[:, 0].tolist()
+    if not len(rows) and len(weights) == len(set(given)) == 1:
+        return weights, np.array(given[:1])
     raise InputError(
         f"{cells.path} must give the capacities once. Add a row called capacity with the limit"
-        " under each column of weights, or for a single weight a column capacity with one number."
+        " under each column of weights, or for a single weight a line 'Capacity: 15' at the top."
     )
 
 
@@ -201,9 +198,7 @@ def from_object(source: Any) -> Packing:
     if hasattr(weights, "items") and not sparse.issparse(weights):
         items = items or list(range(np.size(profits)))
         weights = _by_label(weights, items, resources)
-    uses = (
-        weights if hasattr(weights, "tocsr") else np.atleast_2d(as_floats(weights, "The weights"))
-    )
+    uses = weights if sparse.issparse(weights) else np.atleast_2d(as_floats(weights, "The weights"))
     if uses.ndim != 2:
         raise InputError(f"The weights must be a matrix, not an array of shape {uses.shape}.")
     is_by_item = uses.shape[0] != len(capacities) and uses.shape[1] == len(capacities)
@@ -218,15 +213,10 @@ def _by_label(weights: Any, items: Labels, resources: Labels | None) -> FloatArr
     """(resources, items), from a dict or a data frame that is keyed by items on either side."""
     import pandas as pd
 
-    is_flat = not hasattr(weights, "columns") and all(
-        np.isscalar(one) for one in dict(weights).values()
-    )
+    is_flat = all(map(np.isscalar, dict(weights).values()))
     frame = pd.Series(weights).to_frame() if is_flat else pd.DataFrame(weights)
     frame = frame if set(frame.index) == set(items) else frame.T
-    is_named = resources is not None and not is_flat
-    if set(frame.index) != set(items) or (
-        is_named and not set(resources or ()) <= set(frame.columns)
-    ):
+    columns = list(frame.columns if is_flat or resources is None else resources)
+    if set(frame.index) != set(items) or not set(columns) <= set(frame.columns):
         raise InputError("The weights must have the labels of the profits and of the capacities.")
-    ordered = frame.loc[list(items), list(resources or ()) if is_named else frame.columns]
-    return as_floats(ordered, "The weights").T
+    return as_floats(frame.loc[list(items), columns], "The weights").T

@@ -8,39 +8,33 @@ from scipy import sparse
 from qertify.data.cells import Cells
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.assignment import counted_table
-from qertify.graphs.discrete.inputs.numbers import (
-    has_counts,
-    opening,
-    starts_with_gaps,
-    two_readings,
-)
+from qertify.graphs.discrete.inputs.numbers import has_counts, opening, starts_with_gaps
 from qertify.graphs.discrete.instances import Matching
 from qertify.graphs.reading import InstanceFile
-from qertify.graphs.settings import GRAPH_FORMATS
-from qertify.graphs.table_columns import role_key
-from qertify.graphs.vertex.edge_tables import END_NAMES
-from qertify.graphs.vertex.files import graph_in
+from qertify.graphs.table_columns import END_WORDS, named_ends, role_key
+from qertify.graphs.vertex import files
 from qertify.graphs.vertex.graph import Graph, as_graph
+from qertify.graphs.vertex.neighbour_lists import lists_neighbours
 
-FORMATS = ("table", "pairs", "orlib", *GRAPH_FORMATS)
-
-
-def from_file(file: InstanceFile) -> list[Matching]:
-    table = _table_in(file)
-    return [Matching.of_graph(graph_in(file, "edges")) if table is None else _from_table(table)]
+FORMATS = ("table", "pairs", "orlib", *files.FORMATS)
 
 
-def _table_in(file: InstanceFile) -> tables.Table | None:
+def from_file(file: InstanceFile, format: str | None) -> list[Matching]:
+    table = None if format in files.FORMATS else _table_in(file, format)
+    if table is None:
+        return [Matching.of_graph(files.graph_in(file, "edges"))]
+    return [_from_table(table)]
+
+
+def _table_in(file: InstanceFile, format: str | None) -> tables.Table | None:
     """The file's table of rows and columns, or None if it holds a graph."""
-    format, lines = file.format, opening(file)
+    lines = opening(file)
     if format == "orlib" or (format is None and has_counts(lines, range(1, 2))):
         return counted_table(file)
-    if format in GRAPH_FORMATS or (format is None and _is_graph_format(file, lines)):
+    if format is None and _is_graph_format(file, lines):
         return None
-    ends = [name for pair in END_NAMES for name in pair]
-    cells = tables.table_cells(
-        file, ends, numbering_is_data=format != "table" and _is_narrow(lines)
-    )
+    may_be_edges = format != "table" and all(len(line) < 4 for line in lines)
+    cells = tables.table_cells(file, END_WORDS, numbering_is_data=may_be_edges)
     if format is None and _lists_edges(file, cells):
         return None
     pairs = None if format == "table" else tables.find_pairs(file, cells)
@@ -49,26 +43,20 @@ def _table_in(file: InstanceFile) -> tables.Table | None:
         are_sides = all(role_key(name) in tables.SIDE_NAMES for name in pairs[:2])
         if format or are_sides or not set(map(str, table.rows)) & set(map(str, table.columns)):
             return table
-        raise two_readings(file, edges="a graph's edges", pairs="pairs from two separate sides")
+        raise file.two_readings(edges="a graph's edges", pairs="pairs from two separate sides")
     table = tables.grid_in(file, cells, gap=-np.inf)
     if format or not _is_adjacency(table.values):
         return table
     if cells.has_names and list(table.rows) == list(table.columns):
         return None
-    raise two_readings(
-        file, table="rows to match with columns", matrix="a graph's adjacency matrix"
-    )
+    raise file.two_readings(table="rows to match with columns", matrix="an adjacency matrix")
 
 
 def _is_graph_format(file: InstanceFile, lines: list[list[float]]) -> bool:
-    is_marked = file.marked_format() or file.ending in (".graph", ".metis", ".chaco", ".mtx")
+    is_named_so = file.ending in (*files.METIS_ENDINGS, ".mtx")
     is_counted = has_counts(lines, range(2, 3)) and not starts_with_gaps(file)
     is_from_networkx = "{'" in file.text or "{}" in file.text
-    return bool(is_marked) or is_counted or is_from_networkx
-
-
-def _is_narrow(lines: list[list[float]]) -> bool:
-    return all(len(line) < 4 for line in lines)
+    return is_named_so or is_counted or is_from_networkx or lists_neighbours(file)
 
 
 def _lists_edges(file: InstanceFile, cells: Cells) -> bool:
@@ -76,13 +64,13 @@ def _lists_edges(file: InstanceFile, cells: Cells) -> bool:
     if cells.has_names:
         have_one_stem = len(names) in (2, 3) and names[0][:-1] == names[1][:-1] != ""
         is_pair = have_one_stem and tables.find_pairs(file, cells) is not None
-        return is_pair or any(first in names and second in names for first, second in END_NAMES)
+        return is_pair or named_ends(cells) is not None
     if not tables.may_be_pairs(cells):
         return tables.find_pairs(file, cells) is not None
     ends = np.array([cells.text(name).to_pylist() for name in list(cells.columns)[:2]], dtype=float)
     are_numbered = 2 * len(np.unique(ends)) > ends.max() and (ends[0] != ends[1]).all()
     if not are_numbered or len(cells.lines) <= len(names):
-        raise two_readings(file, edges="a graph's edges", table="rows to match with columns")
+        raise file.two_readings(edges="a graph's edges", table="rows to match with columns")
     return True
 
 
@@ -92,9 +80,14 @@ def _is_adjacency(values: Any) -> bool:
 
 
 def from_object(source: Any) -> Matching:
+    """A data frame with the same names on both sides may be a graph's adjacency matrix."""
     if isinstance(source, Graph) or hasattr(source, "is_directed"):
         return Matching.of_graph(as_graph(source, "edges"))
-    return _from_table(tables.table_of(source, "The weights"))
+    table = tables.table_of(source, "The weights")
+    are_names = table.rows == table.columns and all(isinstance(row, str) for row in table.rows)
+    if are_names and hasattr(source, "iloc") and _is_adjacency(table.values):
+        return Matching.of_graph(as_graph(source, "edges"))
+    return _from_table(table)
 
 
 def _from_table(table: tables.Table) -> Matching:

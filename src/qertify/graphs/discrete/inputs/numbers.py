@@ -1,6 +1,5 @@
 """``Numbers``: a file of the public sets, which count what they hold and wrap lines anywhere."""
 
-import io
 import itertools
 import re
 from array import array
@@ -12,13 +11,12 @@ import numpy as np
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.errors import InputError
 from qertify.graphs.discrete.instances import check_count
+from qertify.graphs.number_rows import are_outside
 from qertify.graphs.reading import InstanceFile
 
 T = TypeVar("T")
 
 _OPENING_LINES, _OPENING_CHARACTERS = 50, 5000
-_REMARK = re.compile(r"#|%|//|^\s*c(\s|$)")
-_MARKS = re.compile(r'[#%/c,;"]')
 _GAPPED_START = re.compile(r"([^\d\n].*\n|\n)*+[\d.]+([,;\t])[\d.]+\2")
 # OR-Library's prose, with its worked example, ends at the first such title.
 _FIRST_TITLE = re.compile(r"(?im)^[ \t]*(problem|instance)[ \t]+\S+\s+\+{5}")
@@ -41,11 +39,7 @@ class Numbers:
     """Reads on from the start, passing over titles between the parts that are asked for."""
 
     def __init__(self, file: InstanceFile, format: str) -> None:
-        if file.is_called_a_table:
-            raise InputError(
-                f"{file.path} is read in the {format} format, which has no columns or sheets. Leave"
-                " out --header, --columns and --sheet."
-            )
+        file.check_no_table_options(format)
         self.file, self.format = file, format
         self._lines = _lines(file)
         self._line = _Line(1, [], [])
@@ -115,8 +109,7 @@ class Numbers:
 
     def positions(self, numbers: FloatArray, count: int, noun: str, first: int = 1) -> IntArray:
         """Numbers that count from ``first``, as positions from 0."""
-        is_valid = (numbers >= first) & (numbers < first + count) & (numbers == np.floor(numbers))
-        for bad in numbers[~is_valid][:1]:
+        for bad in numbers[are_outside(numbers, range(first, first + count))][:1]:
             raise InputError(
                 f"{self.source} names the {noun} {bad:g}, but by its counts they run from {first}"
                 f" to {first + count - 1}. Correct it, or give the right --format."
@@ -128,8 +121,7 @@ class Numbers:
         found = [read_one(self)]
         while len(found) != count and self.width:
             found.append(read_one(self))
-        if self.width:
-            raise self.refusal("By the counts, the file should have ended before these numbers.")
+        self.check_end()
         if count not in (None, len(found)):
             raise InputError(
                 f"{self.source} ends early, after {len(found):,} of its {count:,} instances. Is the"
@@ -137,9 +129,13 @@ class Numbers:
             )
         return found
 
+    def check_end(self) -> None:
+        if self.width:
+            raise self.refusal("By the counts, the file should have ended before these numbers.")
+
     def refusal(self, remedy: str) -> InputError:
         said = f"It is read in the {self.format} format. {remedy}"
-        return self.file.refusal(self._line.number, self._line.words, said)
+        return self.file.refusal(self._line.number, said)
 
     def _advance(self) -> bool:
         line = next(self._lines, None)
@@ -151,13 +147,21 @@ class Numbers:
         return self.refusal("Give only numbers here, and for a decimal comma add --decimal ,")
 
 
+def best_known(value: float) -> str:
+    """The remark on an objective that a file gives. There, 0 stands for none."""
+    return f"The file gives {value:.10g} as the best known." if value else ""
+
+
 def opening(file: InstanceFile) -> list[list[float]]:
-    """The first lines of numbers, up to any with a fault. A table that is called one has none."""
+    """The first lines of numbers, up to any with a fault. A table that is called one has none.
+
+    They only serve to tell the format, so all are made finite.
+    """
     if file.is_called_a_table:
         return []
     lines = itertools.takewhile(lambda line: not line.is_faulty, _lines(file))
     first = itertools.islice(lines, _OPENING_LINES)
-    return [line.values for line in first if line.values]
+    return [np.nan_to_num(line.values).tolist() for line in first if line.values]
 
 
 def heading(file: InstanceFile) -> list[str]:
@@ -178,31 +182,13 @@ def has_counts(lines: list[list[float]], widths: range) -> bool:
     return len(lines[0]) == 1 or any(len(line) != len(lines[0]) for line in lines)
 
 
-def two_readings(file: InstanceFile, **readings: str) -> InputError:
-    """For a file that may be in either format. Each keyword is a format, and says what it is."""
-    formats = " or ".join(f"--format {name}" for name in readings)
-    return InputError(
-        f"{file.path} could be {', or '.join(readings.values())}. Say which, with {formats}."
-    )
-
-
 def _lines(file: InstanceFile) -> Iterator[_Line]:
-    title = _FIRST_TITLE.search(file.text)
+    title = _FIRST_TITLE.search(file.text) if "+++++" in file.text else None
     above = file.text.count("\n", 0, title.start()) if title else 0
-    for number, text in enumerate(itertools.islice(io.StringIO(file.text), above, None), above + 1):
-        words = _words(text, file.decimal) if _MARKS.search(text) else text.split()
+    for number, words in file.lines():
         try:
             values = list(map(float, words))
         except ValueError:
             values = None
-        if words:
+        if words and number > above:
             yield _Line(number, words, values)
-
-
-def _words(text: str, decimal: str | None) -> list[str]:
-    """Without a remark or quotes. A spreadsheet pads short lines with its separator."""
-    text = _REMARK.split(text, maxsplit=1)[0].replace('"', "").strip().rstrip(",; \t")
-    text = text.replace(",", ".") if decimal == "," else text
-    if ";" in text or ("," in text and not re.search(r"[^,\s]\s+[^,\s]", text)):
-        return [word.strip() for word in text.split(";" if ";" in text else ",")]
-    return text.split()

@@ -1,5 +1,6 @@
 """QAPLIB's files, and pairs of matrices."""
 
+import re
 from typing import Any
 
 from qertify.errors import InputError
@@ -10,23 +11,43 @@ from qertify.graphs.reading import InstanceFile
 
 FORMATS = ("qaplib", "table")
 
+_BLOCK = re.compile(r"(?m)(?:^[^\w\n]*\w.*\n?){2,}")
+_WORD = re.compile(r"\b[^\W\d]")
 
-def from_file(file: InstanceFile) -> list[Qap]:
+
+def from_file(file: InstanceFile, format: str | None) -> list[Qap]:
     lines = opening(file)
-    is_one_line = len(lines) == 1
-    if file.format == "qaplib" or (
-        not file.format and (is_one_line or has_counts(lines, range(1, 4)))
-    ):
+    is_counted = len(lines) == 1 or has_counts(lines, range(1, 4))
+    if format == "qaplib" or (format is None and is_counted):
         return Numbers(file, "QAPLIB").instances(_qaplib, 1)
+    flows, distances = _labelled_tables(file) or _halves(file)
+    return [_from_tables(flows, distances, "The flows stand above the distances.")]
+
+
+def _labelled_tables(file: InstanceFile) -> list[tables.Table]:
+    """Two tables with a blank line between, if the second has a title or labels of its own."""
+    blocks = list(_BLOCK.finditer(file.text))
+    if len(blocks) != 2 or not _WORD.search(blocks[1][0]):
+        return []
+    found = []
+    for block in blocks:
+        above = "\n" * file.text.count("\n", 0, block.start())  # so that lines keep their numbers
+        cells = tables.table_cells(file, data=(above + block[0]).encode())
+        found.append(tables.grid_in(file, cells))
+    return found
+
+
+def _halves(file: InstanceFile) -> list[tables.Table]:
+    """One table, whose header may name the facilities."""
     values, _, columns, source = tables.grid_in(file, tables.table_cells(file))
-    size = len(columns)
+    size, numbers = len(columns), range(1, len(columns) + 1)
     if len(values) != 2 * size:
         raise InputError(
             f"{source} has {len(values):,} rows of {size:,} numbers. Give a square matrix of flows,"
             " and under it one of distances. Is the file whole?"
         )
-    qap = Qap.of(values[:size], values[size:], columns, range(1, size + 1))
-    return [qap.described(source, "The flows stand above the distances.")]
+    flows = tables.Table(values[:size], columns, columns, source)
+    return [flows, tables.Table(values[size:], numbers, numbers, source)]
 
 
 def _qaplib(numbers: Numbers) -> Qap:
@@ -42,10 +63,13 @@ def _qaplib(numbers: Numbers) -> Qap:
 
 
 def from_object(source: Any) -> Qap:
-    names = ("flows", "distances")
-    flows, distances = (
-        tables.table_of(part, f"The {name}").square(f"The {name}")
-        for name, part in zip(names, tables.parts_of(source, names, "QAP"), strict=True)
+    flows, distances = tables.parts_of(source, ("flows", "distances"), "QAP")
+    return _from_tables(
+        tables.table_of(flows, "The flows"), tables.table_of(distances, "The distances")
     )
+
+
+def _from_tables(flows: tables.Table, distances: tables.Table, remark: str = "") -> Qap:
+    flows, distances = flows.square("The flows"), distances.square("The distances")
     qap = Qap.of(flows.dense(0), distances.dense(0), flows.rows, distances.rows)
-    return qap.described(flows.source)
+    return qap.described(flows.source, remark)

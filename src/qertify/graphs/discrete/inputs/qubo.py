@@ -14,15 +14,10 @@ from qertify.base.arrays import as_floats
 from qertify.base.imports import require
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.numbers import (
-    Numbers,
-    has_counts,
-    heading,
-    opening,
-    two_readings,
-)
-from qertify.graphs.discrete.instances import Labels, Qubo, check_count
-from qertify.graphs.reading import InstanceFile
+from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, heading, opening
+from qertify.graphs.discrete.instances import Qubo, check_count
+from qertify.graphs.number_rows import are_repeats
+from qertify.graphs.reading import InstanceFile, coded
 from qertify.graphs.table_columns import number_block, role_key
 from qertify.graphs.vertex.graph import is_mirrored
 from qertify.graphs.vertex.library_formats import market_matrix
@@ -39,25 +34,33 @@ _VARTYPE = re.compile(r"(?im)^[ \t]*#.*vartype[ \t]*[:=][ \t]*(\w+)")
 _SENSE = re.compile(r"(?i)\A(?:\s|\\.*\n)*+(min|max)(?:imi[sz]e|imum)?\s")
 
 
-def from_file(file: InstanceFile) -> list[Qubo]:
-    format, lines = file.format, opening(file)
-    if format == "lp" or (format is None and _SENSE.match(file.text)):
+def from_file(file: InstanceFile, format: str | None) -> list[Qubo]:
+    lines = opening(file)
+    format = format or _format_by_layout(file, lines)
+    if format == "lp":
         return [_from_lp(file)]
-    if format == "qbsolv" or (format is None and _PROGRAM.search(file.text)):
+    if format == "qbsolv":
         return Numbers(file, "qbsolv").instances(_qbsolv, 1)
-    if format == "mtx" or (format is None and file.marked_format() == "mtx"):
+    if format == "mtx":
         return [_from_matrix(_market_table(file))]
-    widths = [len(line) for line in lines[:3]]
-    if format == "orlib" or (format is None and widths == [1, 2, 3]):
+    if format == "orlib":
         numbers = Numbers(file, "OR-Library")
         count = numbers.count("instances") if numbers.width == 1 else None
         return numbers.instances(partial(_symmetric, sign=-1), count)
-    has_header = any(role_key(word) in tables.VALUE_NAMES for word in heading(file)[2:3])
-    if format == "biqmac" or (format is None and has_counts(lines, range(2, 3)) and not has_header):
+    if format == "biqmac":
         return Numbers(file, "Biq Mac").instances(partial(_symmetric, sign=1), 1)
     if format in (None, "matrix") and has_counts(lines, range(1, 2)) and len(lines) > 1:
         return Numbers(file, "Biq Mac matrix").instances(_counted_matrix, 1)
     return [_from_table(file)]
+
+
+def _format_by_layout(file: InstanceFile, lines: list[list[float]]) -> str | None:
+    if _SENSE.match(file.text):
+        return "lp"
+    if [len(line) for line in lines[:3]] == [1, 2, 3]:
+        return "orlib"
+    has_header = any(role_key(word) in tables.VALUE_NAMES for word in heading(file)[2:3])
+    return "biqmac" if has_counts(lines, range(2, 3)) and not has_header else None
 
 
 def _symmetric(numbers: Numbers, sign: int) -> Qubo:
@@ -69,7 +72,7 @@ def _symmetric(numbers: Numbers, sign: int) -> Qubo:
     is_coupling = pairs[:, 0] != pairs[:, 1]
     is_full = is_mirrored(pairs[is_coupling], values[is_coupling])
     keys = (pairs if is_full else np.sort(pairs)) @ [size, 1]
-    for repeat in np.sort(keys)[1:][np.diff(np.sort(keys)) == 0][:1].tolist():
+    for repeat in keys[are_repeats(keys)][:1].tolist():
         row, column = divmod(repeat, size)
         raise InputError(
             f"{numbers.source} gives the entry ({row + 1}, {column + 1}) of a symmetric matrix"
@@ -123,21 +126,14 @@ def _from_table(file: InstanceFile) -> Qubo:
     pairs = tables.find_pairs(replace(file, format="pairs") if are_entries else file, cells)
     if file.format is None and pairs is None and tables.may_be_pairs(cells):
         if len(cells.lines) == len(cells.columns) == 3:
-            raise two_readings(file, matrix="a 3 x 3 matrix", pairs="three entries 'i j q'")
+            raise file.two_readings(matrix="a 3 x 3 matrix", pairs="three entries 'i j q'")
         pairs = tables.find_pairs(replace(file, format="pairs"), cells)
     if file.format == "matrix" or pairs is None or pairs.value is None:
         return _from_matrix(tables.grid_in(file, cells))
-    ends = [
-        *tables.column_labels(file, cells, pairs.first),
-        *tables.column_labels(file, cells, pairs.second),
-    ]
-    ends = ends if len(set(map(type, ends))) == 1 else list(map(str, ends))
-    labels = tables.distinct(ends)
+    labels, ends = tables.checked_labels(file, cells, [pairs.first, pairs.second], "pairs")
     values = number_block(cells, [pairs.value], file.decimal)[:, 0]
     is_spin = file.format == "ising" or bool(vartype and vartype[1].upper() in ("SPIN", "ISING"))
-    qubo = Qubo.of(
-        labels, tables.positions_in(labels, ends).reshape(2, -1).T, values, is_spin=is_spin
-    )
+    qubo = Qubo.of(labels, ends, values, is_spin=is_spin)
     unsaid = "" if vartype else "The variables are bits; --format ising would make them spins."
     return qubo.described(tables.source_of(cells), _ONCE, _SPINS if is_spin else unsaid)
 
@@ -151,7 +147,7 @@ def _from_matrix(table: tables.Table) -> Qubo:
 
 def _from_lp(file: InstanceFile) -> Qubo:
     dimod = require("dimod", "dimod")
-    if not re.search(r"(?im)^\s*end\s*(\\.*)?$", file.text):
+    if not re.search(r"(?im)^[ \t]*end[ \t]*(\\.*)?$", file.text):
         raise InputError(f"{file.path} is an LP file with no last line End. Is the file whole?")
     try:
         model = dimod.lp.loads(file.text)
@@ -209,12 +205,8 @@ def _from_terms(
         offset += sum(value for (u, v), value in terms if u == v)
         terms = [((u, v), value * (u != v)) for (u, v), value in terms]
     terms = [*(((label, label), value) for label, value in linear.items()), *terms]
-    ends = [label for pair, _ in terms for label in pair]
-    labels = tables.distinct(ends)
-    values = [value for _, value in terms]
-    return Qubo.of(
-        labels, tables.positions_in(labels, ends), values, offset=offset, is_spin=is_spin
-    )
+    labels, ends = coded([label for pair, _ in terms for label in pair])
+    return Qubo.of(labels, ends, [value for _, value in terms], offset=offset, is_spin=is_spin)
 
 
 def _from_ising(fields: Any, couplings: Any, offset: float = 0.0) -> Qubo:
@@ -228,9 +220,8 @@ def _from_ising(fields: Any, couplings: Any, offset: float = 0.0) -> Qubo:
             )
         entries = sparse.coo_array(table.values)
         fields = fields or dict.fromkeys(range(len(table.rows)), 0.0)
-        couplings = zip(
-            zip(entries.row.tolist(), entries.col.tolist(), strict=True), entries.data, strict=True
-        )
+        pairs = zip(entries.row.tolist(), entries.col.tolist(), strict=True)
+        couplings = zip(pairs, entries.data, strict=True)
     said = "The energy is h.s + s'Js, so both J[i, j] and J[j, i] count."
     return _from_terms(fields, couplings, offset, is_spin=True).described("(h, J)", said, _SPINS)
 
@@ -249,7 +240,7 @@ def _from_operator(operator: Any) -> Qubo:
             f"The operator has the term {coefficients[term]:g} {operator.paulis[term].to_label()}."
             " A QUBO's are real multiples of I, of one Z or of two."
         )
-    qubits: Labels = range(is_z.shape[1])
+    qubits = range(is_z.shape[1])
     pairs = np.column_stack([is_z.argmax(axis=1), len(qubits) - 1 - is_z[:, ::-1].argmax(axis=1)])
     values = coefficients.real * (-1.0) ** orders
     offset = float(values[orders == 0].sum())

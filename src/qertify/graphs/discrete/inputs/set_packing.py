@@ -12,27 +12,33 @@ import numpy as np
 from scipy import sparse
 
 from qertify.base.arrays import FloatArray
+from qertify.data.cells import Cells
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, opening
-from qertify.graphs.discrete.instances import Labels, SetPacking, check_count
-from qertify.graphs.reading import InstanceFile, as_labels, whole_number
-from qertify.graphs.table_columns import check_spellings, number_block, role_key
+from qertify.graphs.discrete.instances import SetPacking, check_count
+from qertify.graphs.named_lists import named_lists, split_members
+from qertify.graphs.reading import InstanceFile, Labels, as_labels, coded
+from qertify.graphs.table_columns import first_named, number_block, role_key
 
 FORMATS = ("sets", "table", "matrix", "rows", "columns", "cats")
 
-_MEMBER_NAMES = ("elements", "element", "members", "member", "items", "goods")
+_MEMBER_NAMES = ("elements", "element", "members", "member", "items", "goods", "lots", "bundle")
 _WEIGHT_NAMES = ("weight", "profit", "value", "price", "score", "bid")
-_HEADER = re.compile(rf"(?im)^[^#%:\n]*(^|[,;\t| ])\"?({'|'.join(_MEMBER_NAMES)})\"? *([,;\t|]|$)")
-_BIDS = re.compile(r"(?im)^\s*bids\s+(\d{1,18})\s*$")
+_HEADER = re.compile(
+    rf"(?im)^[^#%:\n]*(^|[,;\t| ])\"?({'|'.join(_MEMBER_NAMES + _WEIGHT_NAMES)})\"? *([,;\t|(]|$)"
+)
+_BIDS = re.compile(r"(?im)^[ \t]*bids[ \t]+(\d{1,18})[ \t]*$")
+_BID = re.compile(r"(?m)^[ \t]*(\d{1,18})[ \t]+(\d++\.?\d*(?:[eE][-+]?\d+)?)[ \t]([\d \t]+)#")
+_NUMBER = re.compile(r"[-+]?\d[\d.]*")
 _OPENING_CHARACTERS = 5000
 
 
-def from_file(file: InstanceFile) -> list[SetPacking]:
-    if file.format is None and file.text.lstrip().startswith(("[", "{")):
+def from_file(file: InstanceFile, format: str | None) -> list[SetPacking]:
+    if format is None and file.text.lstrip().startswith(("[", "{")):
         with contextlib.suppress(json.JSONDecodeError, RecursionError):
             return [_from_collection(json.loads(file.text), f"{file.path} (JSON)", first=1)]
-    format = file.format or _format_of(file)
+    format = format or _format_of(file)
     if format == "rows":
         return Numbers(file, "OR-Library, element by element").instances(_by_element, 1)
     if format == "columns":
@@ -55,7 +61,7 @@ def _format_of(file: InstanceFile) -> str:
         are_beyond = sum(number > max(lines[0]) for number in later) > len(later) / 3
         if not are_beyond or any(len(set(line)) < len(line) for line in lines):
             return "rows"
-    last = [_elements(text) for text in file.text.strip().rsplit("\n", 2)[-2:]]
+    last = split_members(file.text.strip(",; \t\n").rsplit("\n", 2)[-2:])
     are_bits = all(words.count("0") + words.count("1") > 2 for words in last)
     return "matrix" if are_bits else "sets"
 
@@ -65,7 +71,9 @@ def _by_element(numbers: Numbers) -> SetPacking:
     elements, sets = numbers.count("elements", "constraints"), numbers.count("sets", "items")
     weights = numbers.take(sets, "weights")
     lists = [_counted_list(numbers, sets, "set") for _ in range(elements)]
-    return _numbered(numbers, weights, _memberships(lists)[:, ::-1], elements)
+    return _numbered(
+        numbers, weights, _memberships(lists, np.concatenate(lists))[:, ::-1], elements
+    )
 
 
 def _by_set(numbers: Numbers) -> SetPacking:
@@ -75,7 +83,9 @@ def _by_set(numbers: Numbers) -> SetPacking:
     for _ in range(sets):
         weights.append(numbers.take(1, "weight of a set")[0])
         lists.append(_counted_list(numbers, elements, "element"))
-    return _numbered(numbers, np.array(weights), _memberships(lists), elements)
+    return _numbered(
+        numbers, np.array(weights), _memberships(lists, np.concatenate(lists)), elements
+    )
 
 
 def _counted_list(numbers: Numbers, most: int, noun: str) -> Any:
@@ -83,9 +93,9 @@ def _counted_list(numbers: Numbers, most: int, noun: str) -> Any:
     return numbers.positions(given, most, noun)
 
 
-def _memberships(lists: Sequence[Any]) -> Any:
-    owners = np.arange(len(lists)).repeat([len(one) for one in lists])
-    return np.column_stack([owners, np.concatenate(lists)])
+def _memberships(lists: Sequence[Any], members: Any) -> Any:
+    """Rows (list, member), from the lists and all their members in turn."""
+    return np.column_stack([np.arange(len(lists)).repeat(list(map(len, lists))), members])
 
 
 def _numbered(numbers: Numbers, weights: FloatArray, members: Any, elements: int) -> SetPacking:
@@ -100,7 +110,7 @@ def _from_bids(file: InstanceFile) -> SetPacking:
     if counts is None:
         raise InputError(f"{file.path} needs a line 'bids COUNT' to be an auction.")
     check_count(int(counts[1]), "items")
-    bids = re.findall(r"(?m)^\s*(\d+)[ \t]+(\d+\.?\d*(?:[eE][-+]?\d+)?)[ \t]([\d \t]+)#", file.text)
+    bids = _BID.findall(file.text)
     if len(bids) != int(counts[1]):
         raise InputError(
             f"{file.path} promises {int(counts[1]):,} bids, and has {len(bids):,} lines 'ID PRICE"
@@ -112,102 +122,96 @@ def _from_bids(file: InstanceFile) -> SetPacking:
 
 def _from_lines(file: InstanceFile) -> SetPacking:
     """A set on each line, after any 'name:' or 'name ='."""
-    names, sets, lines = [], [], []
-    for line, text in enumerate(file.text.split("\n"), 1):
-        *name, members = re.split(r"[:=]", re.split(r"(?:^|\s)(?:#|%|//)", text)[0], maxsplit=1)
-        if (elements := _elements(members)) or name:
-            names.append(name[0].strip(' "') if name else "")
-            sets.append(elements)
-            lines.append(line)
-    check_spellings(file, itertools.chain(*sets))
-    words = Counter(one for elements in sets for one in elements if whole_number(one) is None)
-    if 0 < 2 * words.total() < sum(map(len, sets)) or (any(names) and not all(names)):
-        is_odd = (
-            [not name for name in names]
-            if any(names)
-            else [bool(words.keys() & one) for one in sets]
+    rows = list(named_lists(file))
+    names, sets = [row.name for row in rows], split_members(row.members for row in rows)
+    file.check_spellings(itertools.chain(*sets), "sets")
+    odd = _odd_set(names, sets) if file.format is None else None
+    if odd is not None:
+        remedy = (
+            "It may be a title, or hold a name or a weight. Begin a title with #, write 'NAME:"
+            " ELEMENTS', or give a table with the columns set, weight and elements. If it is a set,"
+            " add --format sets."
         )
-        if file.format is None and any(is_odd):
-            at = is_odd.index(True)
-            remedy = (
-                "It is unlike the other sets, and may be a title or hold a name or a weight. Begin"
-                " a title with #, write 'NAME: ELEMENTS', or give a table with the columns set,"
-                " weight and elements. To take it as it is, add --format sets."
-            )
-            raise file.refusal(lines[at], sets[at], remedy)
+        raise file.refusal(rows[odd].line, remedy)
     labels = as_labels(names) if len(set(names) - {""}) == len(names) else range(1, len(sets) + 1)
-    return _of_sets(sets, None, labels).described(
-        f"{file.path} (a set on each line)", "Each weighs 1."
-    )
+    packing = _of_sets(sets, None, labels)
+    return packing.described(f"{file.path} (a set on each line)", "Each weighs 1.")
 
 
-def _elements(text: str) -> list[str]:
-    """Parted by commas and the like, or else by spaces. 7.0 is 7."""
-    bare = re.sub(r"[\[\]{}()\"]", "", text).strip().rstrip(",;|")
-    words = (
-        word.strip().strip("'")
-        for word in re.split(r"[,;|\t]" if re.search(r"[,;|\t]", bare) else r"\s", bare)
-    )
-    return [re.sub(r"^(\d+)\.0+$", r"\1", word) for word in words if word]
+def _odd_set(names: list[str], sets: list[list[str]]) -> int | None:
+    """The first set that may be something else, as in a table whose columns have other names."""
+    if any(names):
+        return names.index("") if "" in names else None
+    uses = Counter(itertools.chain(*sets))
+    words = {element for element in uses if not _NUMBER.fullmatch(element)}
+    if words and len(words) < len(uses):
+        return next(at for at, elements in enumerate(sets) if words.intersection(elements))
+    are_first_names = all(uses[first] == 1 for elements in sets for first in elements[:1])
+    return 0 if words and len(sets) > 2 and are_first_names else None
 
 
 def _from_table(file: InstanceFile) -> SetPacking:
     """A row for each set with its elements in one cell, or a row for each element of each set."""
     cells = tables.table_cells(file, known=(*_MEMBER_NAMES, *_WEIGHT_NAMES, "name", "id"))
-    keys = {role_key(name): name for name in cells.columns}
-    members = next((keys[name] for name in _MEMBER_NAMES if name in keys), None)
+    members, weight = first_named(cells, _MEMBER_NAMES), first_named(cells, _WEIGHT_NAMES)
     if members is None:
         return _from_grid(file)
-    weight = next((keys[name] for name in _WEIGHT_NAMES if name in keys), None)
     others = [name for name in cells.columns if name not in (members, weight)]
-    label = next((name for name in others if tables.holds_labels(cells, name)), None)
-    if weight is None and file.columns is None:
-        for column in (name for name in others if not tables.holds_labels(cells, name)):
-            raise InputError(
-                f"{cells.path}: column {column!r} may or may not hold the sets' weights. Name the"
-                " columns with --columns, calling it weight if it does."
-            )
-    labels = (
-        tables.labels_of(file, cells, None)
-        if label is None
-        else tables.column_labels(file, cells, label)
-    )
-    values = (
-        [1.0] * len(labels)
-        if weight is None
-        else number_block(cells, [weight], file.decimal)[:, 0].tolist()
-    )
+    labelling = [name for name in others if tables.holds_labels(cells, name)]
+    if weight is None and file.columns is None and others != labelling:
+        column = next(name for name in others if name not in labelling)
+        raise InputError(
+            f"{cells.path}: column {column!r} may or may not hold the sets' weights. Name the"
+            " columns with --columns, calling it weight if it does."
+        )
+    values = np.ones(len(cells.lines))
+    if weight is not None:
+        values = number_block(cells, [weight], file.decimal)[:, 0]
+    sets, weights = _sets_by_label(file, cells, members, labelling[:1], values.tolist())
+    file.check_spellings(itertools.chain(*sets.values()), "table")
+    source = tables.source_of(cells, unused=[name for name in others if name not in labelling[:1]])
+    packing = _of_sets(list(sets.values()), weights, list(sets))
+    return packing.described(source, f"They weigh {weight!r}." if weight else "Each weighs 1.")
+
+
+def _sets_by_label(
+    file: InstanceFile, cells: Cells, members: str, label_columns: list[str], values: list[float]
+) -> tuple[dict[Any, list[str]], dict[Any, float]]:
+    """Each set's elements, and its weight."""
+    if label_columns:
+        names, codes = tables.checked_labels(file, cells, label_columns, "table")
+        labels: Labels = [names[code] for code in codes.tolist()]
+    else:
+        labels = tables.labels_of(file, cells, None)
     is_single = role_key(members) in ("element", "member")
+    texts = cells.text(members).to_pylist()
+    lists = [[text] * bool(text) for text in texts] if is_single else split_members(texts)
     sets: dict[Any, list[str]] = {}
     weights: dict[Any, float] = {}
-    for name, text, value in zip(labels, cells.text(members).to_pylist(), values, strict=True):
-        if weights.setdefault(name, value) != value or (name in sets and not is_single):
+    for label, elements, value in zip(labels, lists, values, strict=True):
+        if weights.setdefault(label, value) != value or (label in sets and not is_single):
             raise InputError(
-                f"{cells.path} gives the set {name!r} twice, or two weights. Keep one."
+                f"{cells.path} gives the set {label!r} twice, or two weights. Keep one."
             )
-        sets.setdefault(name, []).extend([text] if is_single and text else _elements(text))
-    check_spellings(file, itertools.chain(*sets.values()))
-    source = tables.source_of(cells, unused=[name for name in others if name != label])
-    packing = _of_sets(list(sets.values()), list(weights.values()), list(sets))
-    return packing.described(source, f"They weigh {weight!r}." if weight else "Each weighs 1.")
+        sets.setdefault(label, []).extend(elements)
+    return sets, weights
 
 
 def _from_grid(file: InstanceFile) -> SetPacking:
     table = tables.grid_in(file, tables.table_cells(file))
     is_weight = np.array([role_key(str(name)) in _WEIGHT_NAMES for name in table.columns])
     weights = table.values[:, is_weight][:, 0] if is_weight.any() else None
-    elements = [name for name, is_left in zip(table.columns, is_weight, strict=True) if not is_left]
-    return _from_matrix(
-        table._replace(values=table.values[:, ~is_weight], columns=elements), weights
-    )
+    elements = list(itertools.compress(table.columns, ~is_weight))
+    members = table._replace(values=table.values[:, ~is_weight], columns=elements)
+    return _from_matrix(members, weights)
 
 
 def _from_matrix(table: tables.Table, weights: Any) -> SetPacking:
     matrix = sparse.csr_array(table.values)
-    if not np.isin(matrix.data, (0, 1)).all():
+    if not len(table.columns) or not np.isin(matrix.data, (0, 1)).all():
         raise InputError(
-            f"As a matrix of sets and their elements, {table.source} must hold only 0 and 1. A"
-            " table of sets has a column called elements."
+            f"As a matrix of sets and their elements, {table.source} must hold 0 and 1. If a"
+            " column lists the sets' elements, call it elements, in the file or with --columns."
         )
     weights = _weights(weights, table.rows)
     packing = SetPacking.of_members(
@@ -256,12 +260,10 @@ def _weights(weights: Any, labels: Labels) -> Any:
 
 def _of_sets(sets: Sequence[Any], weights: Any, labels: Labels) -> SetPacking:
     check_count(len(sets), "items")
-    listed_sets = [list(one) for one in sets]
-    members = [element for one in listed_sets for element in one]
+    lists = list(map(list, sets))
     try:
-        elements = tables.distinct(members)
+        elements, members = coded(list(itertools.chain(*lists)))
     except TypeError as error:
         raise InputError(f"A set's elements must be numbers, text or tuples: {error}.") from None
-    owners = np.arange(len(sets)).repeat([len(one) for one in listed_sets])
-    pairs = np.column_stack([owners, tables.positions_in(elements, members)])
+    pairs = _memberships(lists, members)
     return SetPacking.of_members(_weights(weights, labels), pairs, elements, items=labels)

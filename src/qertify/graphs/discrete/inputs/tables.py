@@ -1,8 +1,7 @@
 """``Table``: numbers by row and column, from a grid of cells, a list of pairs or an object."""
 
 import re
-import unicodedata
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,20 +14,25 @@ from qertify.base.arrays import FloatArray, IntArray, as_floats
 from qertify.base.text import first_few
 from qertify.data.cells import Cells
 from qertify.data.headers import header_doubt
-from qertify.data.numbers import as_mask, is_missing, matches, read_numbers
+from qertify.data.numbers import is_missing, matches, read_numbers
 from qertify.errors import InputError
-from qertify.graphs.discrete.instances import Labels, check_count
-from qertify.graphs.reading import InstanceFile, as_labels
+from qertify.graphs.discrete.instances import check_count
+from qertify.graphs.number_rows import are_repeats
+from qertify.graphs.reading import InstanceFile, Labels, as_labels, coded
 from qertify.graphs.table_columns import (
-    check_spellings,
+    coded_columns,
     find_square,
     is_unnamed,
+    joined,
+    named_ends,
     number_block,
     role_key,
     row_labels,
 )
-from qertify.graphs.vertex.edge_tables import END_NAMES
-from qertify.graphs.vertex.graph import WEIGHT_NAMES
+from qertify.graphs.vertex.graph import WEIGHT_NAMES, frame_labels
+
+Coded = tuple[Labels, IntArray]
+"""Each label once, and the place among them of each that was given."""
 
 GAP = r"(?i)|x|-+|[\x{2013}\x{2014}]"
 """What a cell holds for a pair that is not allowed."""
@@ -42,6 +46,8 @@ VALUE_NAMES = (
     *("profit", "score", "price", "time", "bias", "coefficient", "coeff", "coef", "q"),
 )
 _ID = re.compile(r"(.* )?(#|id|index|no\.?|nr\.?|number|name|label)")
+_ASIDE = re.compile(r"totals?|sum|due( date)?|deadline|release (date|time)|priority")
+"""Columns of numbers that are not part of a grid."""
 
 
 class Table(NamedTuple):
@@ -70,7 +76,8 @@ class Table(NamedTuple):
         if rows == columns or set(rows) != set(columns):
             is_named = not isinstance(self.columns, range) and all(type(row) is int for row in rows)
             return self._replace(rows=columns) if is_named else self
-        order = positions_in(columns, rows)
+        places = {label: place for place, label in enumerate(columns)}
+        order = [places[label] for label in rows]
         values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsr()
         return self._replace(values=values[:, order], columns=rows)
 
@@ -117,29 +124,35 @@ def holds_labels(cells: Cells, column: str) -> bool:
 def labels_of(file: InstanceFile, cells: Cells, column: str | None) -> Labels:
     """Each row's label. With no column of them, a data frame's index, or numbers from 1."""
     if column is None and file.frame is not None:
-        return list(file.frame.index[cells.lines - 2].tolist())
+        return frame_labels(file.frame.index[cells.lines - 2])
     return row_labels(cells, column)
 
 
 def grid_in(file: InstanceFile, cells: Cells, gap: float | None = None) -> Table:
     """A table with any labels. ``gap``, an infinity, stands for the cells that allow no pair."""
     label_column, names, unused = _grid_roles(cells)
-    marks = f"{GAP}|{'-' if gap == -np.inf else r'[+]?'}(inf|infinity|∞)"
+    if gap is None:
+        values = number_block(cells, names, file.decimal)
+    else:
+        values = _numbers_and_gaps(file, cells, names, gap)
+    if label_column is None and file.header is None and file.columns is None:
+        _check_bare_table(cells, values)
+    columns = as_labels(names) if cells.has_names else range(1, len(names) + 1)
+    rows = labels_of(file, cells, label_column)
+    return Table(values, rows, columns, source_of(cells, unused))
+
+
+def _numbers_and_gaps(file: InstanceFile, cells: Cells, names: list[str], gap: float) -> FloatArray:
+    marks = f"{GAP}|{'-' if gap < 0 else '[+]?'}(inf|infinity|∞)"
     if file.frame is not None:  # where a blank is a NaN
         marks = str(gap)
-    filled, gaps = dict(cells.columns), np.zeros((len(cells.lines), len(names)), dtype=np.bool_)
-    if gap is not None:
-        texts = pa.chunked_array([chunk for name in names for chunk in cells.text(name).chunks])
-        gaps = matches(texts, marks).reshape(len(names), -1).T
+    gaps, filled = matches(joined(cells, names), marks).reshape(len(names), -1).T, {**cells.columns}
     for at in np.flatnonzero(gaps.any(axis=0)):
         zero = pa.scalar("0").cast(filled[names[at]].type)
         filled[names[at]] = pc.if_else(gaps[:, at], zero, filled[names[at]])
-    values = number_block(replace(cells, columns=filled), names, file.decimal)
-    if label_column is None and file.header is None and file.columns is None:
-        _check_bare_table(cells, values, has_corner=bool(gaps[0, 0]))
-    columns = as_labels(names) if cells.has_names else range(1, len(names) + 1)
-    rows = labels_of(file, cells, label_column)
-    return Table(np.where(gaps, gap or 0.0, values), rows, columns, source_of(cells, unused))
+    remedy = f"Fill in the cell, or to forbid the pair write {gap}."
+    values = number_block(replace(cells, columns=filled), names, file.decimal, remedy=remedy)
+    return np.where(gaps, gap, values)
 
 
 def _grid_roles(cells: Cells) -> tuple[str | None, list[str], list[str]]:
@@ -152,20 +165,21 @@ def _grid_roles(cells: Cells) -> tuple[str | None, list[str], list[str]]:
         if cells.has_names and not starts_with_number and holds_words(cells, name):
             aside.append(name)
     label_column = next(iter(aside), None)
-    aside += [name for name in others if role_key(name) in ("total", "totals", "sum")]
+    aside += [name for name in others if _ASIDE.fullmatch(role_key(name))]
     names = [name for name in cells.columns if name not in aside]
     if not names:
         raise InputError(f"{cells.summary} No column holds numbers.")
     return label_column, names, [name for name in aside if name != label_column]
 
 
-def _check_bare_table(cells: Cells, values: FloatArray, has_corner: bool) -> None:
+def _check_bare_table(cells: Cells, values: FloatArray) -> None:
     """Refuse a first row or column that may as well count or number the others."""
     if not cells.has_names and len(values) == 1:
         raise InputError(
             f"{cells.path} has one line of numbers, which may count others that are missing. Is the"
             " file whole? If the line is the table, add --no-header."
         )
+    has_corner = np.isinf(values[0, 0])
     if not cells.has_names and has_corner and len(values[0]) > 2 and _counts_up(values[0, 1:]):
         raise header_doubt(cells.path, ["", *(f"{value:g}" for value in values[0, 1:])])
     if len(values) > 3 and values.shape[1] > 1 and _counts_up(values[:, 0]):
@@ -177,7 +191,7 @@ def _check_bare_table(cells: Cells, values: FloatArray, has_corner: bool) -> Non
 
 
 def _counts_up(values: FloatArray) -> bool:
-    return bool((np.diff(values) == 1).all())
+    return bool(np.isfinite(values).all() and (np.diff(values) == 1).all())
 
 
 def find_pairs(file: InstanceFile, cells: Cells) -> Pairs | None:
@@ -188,7 +202,7 @@ def find_pairs(file: InstanceFile, cells: Cells) -> Pairs | None:
     if len(values) == 1 and len(others) > 2:
         if all(holds_labels(cells, name) for name in others):
             names = [*sorted(others, key=lambda name: _rank_as_side(cells, name))[:2], *values]
-        elif ends := _named_ends(cells):
+        elif ends := _ends_of_pairs(cells):
             names = [*ends, *values]
     if len(names) not in (2, 3):
         if file.format == "pairs":
@@ -197,15 +211,14 @@ def find_pairs(file: InstanceFile, cells: Cells) -> Pairs | None:
     value = None if len(names) == 2 else values[0] if len(values) == 1 else names[2]
     first, second = (name for name in names if name != value)
     is_sure = file.format == "pairs" or values == [value] or holds_labels(cells, second)
-    is_sure = is_sure or (value not in (None, "k") and _named_ends(cells) == [first, second])
+    is_sure = is_sure or (value not in (None, "k") and _ends_of_pairs(cells) == [first, second])
     return Pairs(first, second, value) if is_sure else None
 
 
-def _named_ends(cells: Cells) -> list[str]:
+def _ends_of_pairs(cells: Cells) -> list[str] | None:
     """Two columns such as i and j, unless those are the labels of a square matrix."""
-    square, keys = find_square(cells, None), {role_key(name): name for name in cells.columns}
-    found = [ends for ends in (("i", "j"), *END_NAMES) if keys.keys() >= set(ends)]
-    return [keys[end] for end in found[0]] if found and not (square and square.is_sure) else []
+    square = find_square(cells, None)
+    return None if square and square.is_sure else named_ends(cells)
 
 
 def _rank_as_side(cells: Cells, column: str) -> tuple[bool, bool]:
@@ -214,8 +227,8 @@ def _rank_as_side(cells: Cells, column: str) -> tuple[bool, bool]:
 
 def pairs_in(file: InstanceFile, cells: Cells, pairs: Pairs) -> Table:
     """The table whose cells the rows list. With no value, each is 1."""
-    rows, columns = (column_labels(file, cells, name) for name in pairs[:2])
-    values = np.ones(len(rows))
+    rows, columns = (checked_labels(file, cells, [name], "pairs") for name in pairs[:2])
+    values = np.ones(len(cells.lines))
     if pairs.value is not None:
         values = number_block(cells, [pairs.value], file.decimal)[:, 0]
     unused = [name for name in cells.columns if name not in pairs]
@@ -223,12 +236,11 @@ def pairs_in(file: InstanceFile, cells: Cells, pairs: Pairs) -> Table:
     return table_of_cells(rows, columns, values, source)
 
 
-def column_labels(file: InstanceFile, cells: Cells, column: str) -> Labels:
-    for row in np.flatnonzero(as_mask(pc.equal(cells.text(column), "")))[:1]:
-        raise InputError(f"{cells.where(row, column)} is empty. Fill it in, or remove the row.")
-    names = [unicodedata.normalize("NFC", name) for name in cells.text(column).to_pylist()]
-    check_spellings(file, names)
-    return as_labels(names)
+def checked_labels(file: InstanceFile, cells: Cells, columns: Sequence[str], format: str) -> Coded:
+    """The labels in some columns, row by row. Naming the ``format`` keeps like spellings apart."""
+    labels, codes = coded_columns(cells, columns)
+    file.check_spellings(map(str, labels), format)
+    return labels, codes.ravel()
 
 
 def may_be_pairs(cells: Cells) -> bool:
@@ -239,26 +251,22 @@ def may_be_pairs(cells: Cells) -> bool:
     return all(matches(cells.text(name), r"\d+(\.0+)?").all() for name in names[:2])
 
 
-def table_of_cells(rows: Labels, columns: Labels, values: Any, source: str) -> Table:
+def table_of_cells(rows: Coded, columns: Coded, values: Any, source: str) -> Table:
     """From each given cell's row, column and value."""
-    row_order, column_order = distinct(rows), distinct(columns)
-    at = positions_in(row_order, rows), positions_in(column_order, columns)
-    keys = at[0] * len(column_order) + at[1]
-    order = np.argsort(keys)
-    for repeat in order[1:][np.diff(keys[order]) == 0][:1]:
-        raise InputError(
-            f"The pair ({rows[repeat]!r}, {columns[repeat]!r}) occurs twice in {source}. Keep one."
-        )
-    shape = len(row_order), len(column_order)
-    matrix = sparse.coo_array((as_floats(values, "The values"), at), shape)
-    return Table(matrix, row_order, column_order, source)
+    (row_names, down), (column_names, across) = rows, columns
+    for cell in np.flatnonzero(are_repeats(down * len(column_names) + across))[:1]:
+        pair = row_names[down[cell]], column_names[across[cell]]
+        raise InputError(f"The pair {pair} occurs twice in {source}. Keep one.")
+    shape = len(row_names), len(column_names)
+    matrix = sparse.coo_array((as_floats(values, "The values"), (down, across)), shape)
+    return Table(matrix, row_names, column_names, source)
 
 
 def table_of(source: Any, name: str) -> Table:
     """From an array, SciPy's sparse one, a data frame, a dict of pairs, or a dict of rows."""
     if isinstance(source, Mapping):
         cells = dict(_cells_of(source, name))
-        rows, columns = ([pair[side] for pair in cells] for side in (0, 1))
+        rows, columns = (coded([pair[side] for pair in cells]) for side in (0, 1))
         return table_of_cells(rows, columns, list(cells.values()), "a dict")
     is_sparse = sparse.issparse(source)
     values = sparse.coo_array(source, copy=True) if is_sparse else as_floats(source, name)
@@ -268,7 +276,9 @@ def table_of(source: Any, name: str) -> Table:
         values.data = as_floats(values.data, name)
         values.sum_duplicates()
     if hasattr(source, "iloc"):
-        return Table(values, source.index.tolist(), source.columns.tolist(), "a data frame")
+        return Table(
+            values, frame_labels(source.index), frame_labels(source.columns), "a data frame"
+        )
     kind = "a sparse matrix" if is_sparse else "an array"
     return Table(values, range(values.shape[0]), range(values.shape[1]), kind)
 
@@ -297,14 +307,3 @@ def parts_of(source: Any, names: Sequence[str], problem: str) -> list[Any]:
     raise InputError(
         f"Give a {problem} as a file, as ({', '.join(names)}), or as a dict with those keys."
     )
-
-
-def distinct(labels: Iterable[Hashable]) -> list[Any]:
-    """Each label once: whole numbers in rising order, and others as they first appear."""
-    found: list[Any] = list(dict.fromkeys(labels))
-    return sorted(found) if all(isinstance(label, int | np.integer) for label in found) else found
-
-
-def positions_in(order: Labels, labels: Iterable[Hashable]) -> IntArray:
-    position = {label: at for at, label in enumerate(order)}
-    return np.fromiter((position[label] for label in labels), dtype=np.int64)

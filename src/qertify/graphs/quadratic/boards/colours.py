@@ -210,7 +210,7 @@ class Colours(NamedTuple):
 def set_up(colouring: Colouring) -> Setup:
     size, palette, links = colouring.size, colouring.palette, Links.of(colouring.graph)
     links = links._replace(weights=np.ones(len(links.targets)))
-    degrees = np.diff(links.offsets).astype(np.int64)
+    degrees = colouring.graph.degrees
     order = np.argsort(degrees, kind="stable")
     # Only a vertex with c neighbours can be forced to open colour c.
     most_forced = int((degrees[order[::-1]] + np.arange(size)).min()) + 1

@@ -254,12 +254,14 @@ def set_up(qap: Qap) -> Setup:
 def _scales(flows: FloatArray, distances: FloatArray, alone: FloatArray) -> tuple[float, ...]:
     """The spread of a typical row's fields, and the first and last temperatures."""
     size = len(alone)
-    variances = size * (flows.var(axis=2).T * distances.var(axis=(1, 2))).sum(axis=1)
-    if not variances.any():
-        unit = float(alone.std()) or 1.0
+    # The squares of products may overflow, and hypot takes none.
+    terms = flows.std(axis=2).T * distances.std(axis=(1, 2))
+    spreads = math.sqrt(size) * np.hypot.reduce(terms, axis=1)
+    spreads = spreads[spreads > 0]
+    if not len(spreads):
+        unit = float(np.ptp(alone)) / 3 or 1.0
         return unit, unit, 0.01 * unit
-    spreads = np.sqrt(variances[variances > 0])
-    unit = math.sqrt(np.mean(spreads**2))
+    unit = math.hypot(*spreads) / math.sqrt(len(spreads))
     # Clusters move as one only above the temperature at which the strongest pattern melts.
     melting = _strongest_pattern(flows[0]) * _strongest_pattern(distances[0]) / (size * unit)
     return unit, max(0.9, round(3 * melting, 1)) * unit, 0.04 * float(np.median(spreads))

@@ -152,7 +152,7 @@ def _finest_scale(links: Links, fields: FloatArray, unit: float) -> float:
 
 def set_up(qubo: Qubo) -> Setup:
     size, links = qubo.size, Links.of(qubo.graph, 0.25)
-    sources = np.repeat(np.arange(size), np.diff(links.offsets))
+    sources = qubo.graph.sources
     fields = qubo.slopes / 2
     doubts = np.bincount(sources, links.weights**2, size).astype(np.float64)
     energy = qubo.offset + qubo.linear.sum() / 2 + qubo.graph.weights.sum() / 4
