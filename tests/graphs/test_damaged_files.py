@@ -39,7 +39,7 @@ SAMPLES = [
     ("colouring", "WA: NT, SA\nNT: WA, SA\nSA: Q\nT:\n"),
     ("assignment", "p asn 4 3\nn 1\nn 2\na 1 3 5\na 1 4 2\na 2 3 7\n"),
 ]
-DAMAGE = [*"0 -1 2 1.5 1e999 nan -inf 99999999999999999999 x \u00b2 { #".split(), *'\n\t,;"\0', ""]  # noqa: SIM905
+DAMAGE = [*"0 -1 2 1.5 1e308 nan -inf 99999999999999999999 x \u00b2 { #".split(), *'\n\t,;"\0', ""]  # noqa: SIM905
 NUMBERS = ("weights", "geometry", "linear", "costs", "flows", "distances", "profits", "times")
 
 

@@ -431,6 +431,7 @@ def test_sets_have_their_elements_and_weights(load, source, weights):
         ("knapsack", DIMACS, "asn format, which is for another problem"),
         ("flow_shop", "%%MatrixMarket matrix array real general\n2 1\n5\n7\n", "mtx format"),
         ("qubo", LP.replace("\nBinary", "\0Binary"), "not text"),
+        ("set_packing", "[[1, 2], [2, 3, 4], [4", "as JSON"),
         ("set_packing", (SETS, [1, 2]), "one weight for each"),
     ],
 )

@@ -198,7 +198,9 @@ def from_object(source: Any) -> Packing:
     if hasattr(weights, "items") and not sparse.issparse(weights):
         items = items or list(range(np.size(profits)))
         weights = _by_label(weights, items, resources)
-    uses = weights if sparse.issparse(weights) else np.atleast_2d(as_floats(weights, "The weights"))
+    uses: Any = weights
+    if not sparse.issparse(weights):
+        uses = np.atleast_2d(as_floats(weights, "The weights"))
     if uses.ndim != 2:
         raise InputError(f"The weights must be a matrix, not an array of shape {uses.shape}.")
     is_by_item = uses.shape[0] != len(capacities) and uses.shape[1] == len(capacities)

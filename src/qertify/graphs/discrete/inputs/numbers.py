@@ -1,6 +1,7 @@
 """``Numbers``: a file of the public sets, which count what they hold and wrap lines anywhere."""
 
 import itertools
+import math
 import re
 from array import array
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from qertify.errors import InputError
 from qertify.graphs.discrete.instances import check_count
 from qertify.graphs.number_rows import are_outside
 from qertify.graphs.reading import InstanceFile
+from qertify.graphs.vertex.graph import LARGEST_WEIGHT
 
 T = TypeVar("T")
 
@@ -65,7 +67,7 @@ class Numbers:
                 raise self._not_numbers()
             wanted = count - len(taken)
             part, self._left = self._left[:wanted], self._left[wanted:]
-            if not may_be_infinite and not abs(sum(part)) < np.inf:
+            if not may_be_infinite and not math.hypot(*part) <= LARGEST_WEIGHT:
                 raise self.refusal(f"The {what} must be finite numbers.")
             taken.extend(part)
             has_more = len(taken) == count or self._advance()
@@ -94,7 +96,7 @@ class Numbers:
         taken = array("d")
         has_more = count != 0 and self.width
         while has_more:
-            if len(self._left) != width or not abs(sum(self._left)) < np.inf:
+            if len(self._left) != width or not math.hypot(*self._left) <= LARGEST_WEIGHT:
                 raise self.refusal(
                     f"Each line of the {what} must hold {width} finite numbers. Is the file whole?"
                 )

@@ -1,6 +1,5 @@
 """Set packings: a set on each line, tables, auctions, and the layouts of OR-Library."""
 
-import contextlib
 import itertools
 import json
 import re
@@ -30,14 +29,14 @@ _HEADER = re.compile(
 )
 _BIDS = re.compile(r"(?im)^[ \t]*bids[ \t]+(\d{1,18})[ \t]*$")
 _BID = re.compile(r"(?m)^[ \t]*(\d{1,18})[ \t]+(\d++\.?\d*(?:[eE][-+]?\d+)?)[ \t]([\d \t]+)#")
+_NESTED = re.compile(r"\s*(\[\s*[\[{(]|\{\s*+[^,:\n{}]*:)")
 _NUMBER = re.compile(r"[-+]?\d[\d.]*")
 _OPENING_CHARACTERS = 5000
 
 
 def from_file(file: InstanceFile, format: str | None) -> list[SetPacking]:
-    if format is None and file.text.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(json.JSONDecodeError, RecursionError):
-            return [_from_collection(json.loads(file.text), f"{file.path} (JSON)", first=1)]
+    if format is None and _NESTED.match(file.text):
+        return [_from_json(file)]
     format = format or _format_of(file)
     if format == "rows":
         return Numbers(file, "OR-Library, element by element").instances(_by_element, 1)
@@ -102,6 +101,17 @@ def _numbered(numbers: Numbers, weights: FloatArray, members: Any, elements: int
     sets = range(1, len(weights) + 1)
     packing = SetPacking.of_members(weights, members, range(1, elements + 1), items=sets)
     return packing.described(numbers.source, "If each line is a set, add --format sets.")
+
+
+def _from_json(file: InstanceFile) -> SetPacking:
+    try:
+        # A number that is too long to be a weight stays text.
+        content = json.loads(file.text, parse_int=lambda text: text if text[30:] else int(text))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"Cannot read {file.path} as JSON: {error}. Correct it, or give a set on each line."
+        ) from None
+    return _from_collection(content, f"{file.path} (JSON)", first=1)
 
 
 def _from_bids(file: InstanceFile) -> SetPacking:
