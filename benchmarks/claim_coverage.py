@@ -1,14 +1,7 @@
-"""How often each statement of the default certificate is false.
-
-``python -m benchmarks.coverage REPEATS claims`` runs it. The learner adds a random direction to its
-weights, so all folds are about as good but err on different rows. That is the worst case for a
-union bound, and the control, which gives every fold all of delta, shows that it is caught. The
-truth comes from 40,000 fresh rows or groups, and is worked out here without the library.
-
-``python -m benchmarks.coverage REPEATS circuits`` does the same with trained circuits.
-"""
+"""The part of ``benchmarks.coverage`` that tests each statement of the default certificate."""
 
 import functools
+import itertools
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -71,21 +64,26 @@ class Case(NamedTuple):
     estimator: Any = None
     """By default, the erratic learner."""
     units: int = UNITS
+    oversampled: bool = False
+    """Whether each row of the second class is given twice more."""
 
 
 MORE = {"bounds": ["balanced-error", "precision", "auc"], "coverage": 0.9}
+SCREENING = MORE | {"sensitivity": 0.85}
 CASES = {
     "even classes": Case((0.5, 0.5), False, MORE),
     "even classes, by AUC": Case((0.5, 0.5), False, {"metric": "auc"}),
     "a class of 5%": Case((0.95, 0.05), False, MORE),
+    "a class of 0.3%": Case((0.5, 0.497, 0.003), False, MORE | {"metric": "balanced-error"}),
     "groups, a class of 1%": Case((0.6, 0.39, 0.01), True, MORE | {"metric": "balanced-error"}),
-    "sensitivity": Case((0.7, 0.3), False, MORE | {"sensitivity": 0.85}),
-    "sensitivity, groups": Case((0.7, 0.3), True, MORE | {"sensitivity": 0.85}),
+    "sensitivity": Case((0.7, 0.3), False, SCREENING),
+    "sensitivity, a class of 5%": Case((0.95, 0.05), False, SCREENING, units=4 * UNITS),
+    "sensitivity, copies": Case((0.7, 0.3), False, SCREENING, oversampled=True),
+    "sensitivity, groups": Case((0.7, 0.3), True, SCREENING),
     "regression": Case(1, False, {"coverage": 0.9, "target_range": RANGE}),
     "two targets, groups": Case(2, True, {"coverage": 0.9, "target_range": RANGE}),
 }
 SMALL = {"qubits": 2, "layers": 1, "steps": 40, "learning_rate": 0.15}
-DEFAULT_CIRCUIT = "default circuit, 120 rows, a fifth of the repeats"
 CIRCUIT_CASES = {
     "a class of 15%": Case(
         (0.85, 0.15), False, MORE | {"balance": True}, qt.QuantumClassifier(**SMALL)
@@ -96,7 +94,7 @@ CIRCUIT_CASES = {
     "two targets": Case(
         2, False, {"coverage": 0.9, "target_range": RANGE}, qt.QuantumRegressor(**SMALL)
     ),
-    DEFAULT_CIRCUIT: Case((0.5, 0.5), False, MORE, qt.QuantumClassifier(), units=120),
+    "the default, 120 rows": Case((0.5, 0.5), False, MORE, qt.QuantumClassifier(), units=120),
 }
 STATEMENTS = (
     "mean error",
@@ -166,6 +164,9 @@ truth_of = functools.cache(Truth)
 def trial(case, seed):
     """For each statement, how far the truth lies on its safe side. Below 0, it is false."""
     X, y, groups = table(case.shares, case.grouped, case.units, seed)
+    if case.oversampled:
+        rows = np.r_[np.arange(len(y)), np.flatnonzero(y == 1).repeat(2)]
+        X, y = X[rows], y[rows]
     learner = ErraticRegressor if isinstance(case.shares, int) else ErraticClassifier
     estimator = learner() if case.estimator is None else case.estimator
     found = qt.certify(
@@ -236,20 +237,17 @@ def study(case, repeats, *, union=True):
     return {name: coverage([(one[name], 0) for one in trials], DELTA) for name in trials[0]}
 
 
-def line(name, repeats, *, union=True, cases=CASES):
-    found = study(cases[name], repeats, union=union)
+def line(name, case, repeats, *, union=True):
+    found = study(case, repeats, union=union)
     cells = {key: f"{one.violations}{'' if one.holds else ' FAILS'}" for key, one in found.items()}
-    return [name if union else f"control: {name}", *(cells.get(key, "") for key in STATEMENTS)]
+    return [name, repeats, *(cells.get(key, "") for key in STATEMENTS)]
 
 
-def main(repeats):
-    print(f"False statements in {repeats} tables of {UNITS} rows or groups, at delta = {DELTA}.\n")
-    jobs = [(name, True) for name in CASES] + [(name, False) for name in list(CASES)[:2]]
-    print_table(["case", *STATEMENTS], (line(name, repeats, union=union) for name, union in jobs))
-
-
-def main_on_circuits(repeats):
-    print(f"False statements about circuits in {repeats} tables, at delta = {DELTA}.\n")
-    counts = dict.fromkeys(CIRCUIT_CASES, repeats) | {DEFAULT_CIRCUIT: max(1, repeats // 5)}
-    lines = (line(name, count, cases=CIRCUIT_CASES) for name, count in counts.items())
-    print_table(["case", *STATEMENTS], lines)
+def main(repeats, circuit_repeats):
+    controls = list(CASES.items())[:2]
+    lines = itertools.chain(
+        (line(name, case, repeats) for name, case in CASES.items()),
+        (line(f"circuit: {name}", case, circuit_repeats) for name, case in CIRCUIT_CASES.items()),
+        (line(f"control: {name}", case, repeats, union=False) for name, case in controls),
+    )
+    print_table(["Case", "Tables", *STATEMENTS], lines)

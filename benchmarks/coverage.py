@@ -1,15 +1,25 @@
-"""How often each method's bound lies below the true risk: python -m benchmarks.coverage [REPEATS].
+"""How often the certificates are false
 
-Each table is drawn with replacement from a finite population, so a deterministic model's true risk
-is exact. A randomised predictor's is its mean loss over the population, with a standard error of
-0.011 at most. The rows are moved by 1e-12, or their repeats would earn the looser bound for copies.
+Each cell certifies many fresh tables at delta = 0.05, and counts the statements that turn out to
+be false. A bound that spends exactly its delta averages 5 in 100. A cell is marked FAILS if such a
+bound would give so many less than once in 1,000 studies. The controls are invalid on purpose, to
+show that the study can fail.
 
-After REPEATS, name any of the studies to run only those: default, claims, circuits, methods,
-noise.
+The first study tests every statement of the default method, on 400 rows or groups (1,600 for a
+sensitivity with a class of 5%). The truth comes from 40,000 fresh ones, and is worked out without
+the library. The learner adds a random direction to its weights, so all splits are about as good but
+err on different rows, which is the worst case for a union bound. The lines marked "circuit" train
+circuits instead. The controls give each split all of delta. The column "classes" includes the
+specificity.
+
+The other studies test the bound on the mean error, with circuits. Each table is drawn with
+replacement from a finite population, so a deterministic model's true error is exact. A randomised
+predictor's has a standard error of 0.011 at most. The rows are moved by 1e-12, or their repeats
+would earn the looser bound for copies. After each count come the mean bound and the mean true
+error.
 """
 
 import functools
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,14 +36,16 @@ from qertify.supervised import METHODS, paper_classifier
 from qertify.supervised.randomised import RandomisedPredictor
 
 DELTA = 0.05
-SIZES = (32, 256, 2048)
+SIZES = (32, 256)
+REPEATS = 300
+SLOW_REPEATS = 60
+"""For the studies in which one table takes long."""
 POPULATION = 2048
 QUICK = {"steps": 60, "learning_rate": 0.15, "batch_size": 64}
 NOISE = qt.Noise(0.01, amplitude_damping=0.02, readout=0.03)
 SHOTS = 8
 """So few that they cause many of the errors."""
 DRAWS = 4
-NAMED_METHODS = [method for method in METHODS if method != "best-split"]
 NOISY_METHODS = ("hold-out", "half-split", "single-draw", "pac-bayes")
 
 
@@ -174,12 +186,6 @@ def study(one_trial, repeats):
     return coverage([one_trial(seed) for seed in range(repeats)], DELTA)
 
 
-def cell(name, size, method, repeats):
-    if name == "grouped regression" and method not in ("best-split", "hold-out", "pac-bayes"):
-        return "-"
-    return summary(study(functools.partial(trial, CASES[name](), size, method), repeats))
-
-
 def summary(found):
     return (
         f"{found.violations}{'' if found.holds else ' FAILS'} ({found.mean_bound:.2f} /"
@@ -187,45 +193,43 @@ def summary(found):
     )
 
 
-def main_under_noise(repeats):
-    def line(size):
-        trials = [functools.partial(noisy_trial, size, method) for method in NOISY_METHODS]
-        trials.append(functools.partial(noisy_trial, size, "hold-out", ignoring_shots=True))
-        return [size, *(summary(study(one, repeats)) for one in trials)]
-
-    print(f"The same under {NOISE} and {SHOTS} shots.\n")
-    print_table(["N", *NOISY_METHODS, "control: shots ignored"], map(line, (64, 512)))
+def repeats_of(method):
+    return REPEATS if method in ("hold-out", "half-split") else SLOW_REPEATS
 
 
-def main_of_default(repeats):
-    print(f"Violations of the default in {repeats} repeats (mean bound / mean true risk).\n")
-    print_table(
-        ["case", "N = 128"], ([name, cell(name, 128, "best-split", repeats)] for name in CASES)
-    )
+def method_lines(size):
+    for method in METHODS:
+        repeats = repeats_of(method)
+        trials = (functools.partial(trial, case(), size, method) for case in CASES.values())
+        yield [f"`{method}`", repeats, *(summary(study(one, repeats)) for one in trials)]
 
 
-def main_of_methods(repeats):
-    print(f"Violations in {repeats} repeats at delta = {DELTA} (mean bound / mean true risk).\n")
-    rows = (
-        [name, size, *(cell(name, size, method, repeats) for method in NAMED_METHODS)]
-        for name in CASES
-        for size in SIZES
-    )
-    print_table(["case", "N", *NAMED_METHODS], rows)
+def noisy_lines(size):
+    for method in NOISY_METHODS:
+        found = study(functools.partial(noisy_trial, size, method), repeats_of(method))
+        yield [f"`{method}`", found.repeats, summary(found)]
+    control = functools.partial(noisy_trial, size, "hold-out", ignoring_shots=True)
+    yield ["control: the shots are ignored", SLOW_REPEATS, summary(study(control, SLOW_REPEATS))]
+
+
+def main():
+    print("## Every statement of the default\n")
+    claim_coverage.main(REPEATS, SLOW_REPEATS)
+    for size in SIZES:
+        print(f"## Each method, on {size} rows or groups\n")
+        print_table(["Method", "Tables", *CASES], method_lines(size))
+    print(f"## Under noise and {SHOTS} shots, on 512 rows\n")
+    print_table(["Method", "Tables", "False bounds"], noisy_lines(512))
+    found = study(plug_in_trial, 10)
     print(
-        "The paper's plug-in formula, ring, 4 layers, N = 2048:",
-        study(plug_in_trial, max(repeats // 10, 3)),
+        "## A formula that is no bound\n\n"
+        '"Entanglement as a Structural Complexity Axis" evaluates its theorem by adding the'
+        " complexity term to the trained point's error. With a ring of 4 layers on 2,048 rows, that"
+        f" promised {found.mean_bound:.3f} on average. The true error of its posterior was"
+        f" {found.mean_risk:.3f}, and the promise was false in {found.violations} of"
+        f" {found.repeats} tables."
     )
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 500
-    studies = {
-        "default": main_of_default,
-        "claims": claim_coverage.main,
-        "circuits": claim_coverage.main_on_circuits,
-        "methods": main_of_methods,
-        "noise": main_under_noise,
-    }
-    for name in sys.argv[2:] or studies:
-        studies[name](count)
+    main()
