@@ -1,8 +1,14 @@
-"""Kernel matrices of the ZZ feature map (two repetitions, linear), beside Qiskit and jitted JAX.
+"""Speed of quantum kernels.
 
-All are in float64, and are checked against each other. JAX gets a hand-written simulator, with one
-phase for each repetition's diagonal gates, and the faster of a complex product and two real ones.
-Qiskit is timed once, on the shapes that it finishes in seconds.
+The first table times the fidelity kernel of Qiskit's ZZ feature map (two repetitions, linear
+entanglement) on uniform random rows. All three tools work in float64, and their matrices must agree
+to 1e-10. JAX is jitted and gets a simulator written for this one circuit, with the faster of a
+complex product and two real ones. Both it and qertify spend most of their time on the matrix
+product, which limits the ratio between them. Qiskit's `FidelityStatevectorKernel` is timed once, on
+the shapes that it finishes in seconds. Every other time is a median after a first call, and each
+bracket is a multiple of qertify's time.
+
+The second table times qertify alone, on circuits too wide for a state vector and on training.
 """
 
 import functools
@@ -17,6 +23,7 @@ from scipy.linalg import hadamard
 
 import qertify as qt
 from benchmarks.timing import duration, measure, print_table
+from qertify.base.text import figure
 
 SHAPES = [  # qubits, rows, and other rows if the kernel is not symmetric
     (10, 1000, None),
@@ -26,7 +33,7 @@ SHAPES = [  # qubits, rows, and other rows if the kernel is not symmetric
     (9, 2500, None),
     (14, 200, None),
 ]
-BUDGET = 0.6
+BUDGET = 0.4
 
 
 def jax_kernels(qubits):
@@ -81,7 +88,7 @@ def shape_row(qubits, rows, others):
     expected = qt.kernel(circuit, X, Y)
     peers = [min(jax_seconds(one, X, Y, expected) for one in jax_kernels(qubits))]
     peers.append(qiskit_seconds(source, X, Y, expected) if rows <= 1000 and qubits <= 10 else None)
-    shown = [f"{duration(peer)} ({peer / ours:.3g}x)" if peer else "" for peer in peers]
+    shown = [f"{duration(peer)} ({figure(peer / ours)}x)" if peer else "" for peer in peers]
     return [qubits, f"{rows:,} x {others or rows:,}", duration(ours), *shown]
 
 
@@ -94,6 +101,9 @@ def own_rows():
         "Projected kernel, a chain of 100 qubits": (
             lambda: qt.projected_kernel(chain, X, weights=ones)
         ),
+        "`QuantumKernelClassifier().fit`, 10 features": (
+            lambda: qt.QuantumKernelClassifier(random_state=0).fit(X[:, :10], X[:, 0] > 0.5)
+        ),
         "100 steps of alignment, 10 qubits": (
             lambda: qt.align_kernel(narrow, X[:, :10], X[:, 0] > 0.5)
         ),
@@ -104,5 +114,7 @@ def own_rows():
 if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)
     header = ["Qubits", "Kernel", "qertify", "JAX, jitted", "FidelityStatevectorKernel"]
+    print("## Beside JAX and Qiskit\n")
     print_table(header, (shape_row(*shape) for shape in SHAPES))
+    print("## Wide circuits and training\n")
     print_table(["On 1,000 rows", "qertify"], own_rows())

@@ -228,9 +228,15 @@ def _formats(sample: "pd.Series[Any]", formats: Sequence[str]) -> list[str]:
     """Those in which the cells read as times of our age. A decimal number never does."""
     if not _mostly(sample.str.fullmatch(r"(?![+-]?\d*[.,]?\d+$)(?=.*\d).{4,40}")):
         return []
-    texts = _rewritten(sample)
-    dates = {one: pd.to_datetime(texts, format=one, errors="coerce") for one in formats}
-    return [one for one in formats if _mostly(dates[one].dt.year.between(*_YEARS))]
+    texts = _rewritten(sample).to_numpy()
+
+    def are_read(cells: Any, spelling: str) -> Any:
+        years = np.asarray(pd.to_datetime(cells, format=spelling, errors="coerce").year)
+        return (years >= _YEARS[0]) & (years <= _YEARS[1])
+
+    # Failing is slow, and a format that fails on over a tenth of the cells is out already.
+    likely = [one for one in formats if are_read(texts[: len(texts) // 10 + 1], one).any()]
+    return [one for one in likely if _mostly(are_read(texts, one))]
 
 
 def _rewritten(texts: "pd.Series[str]") -> "pd.Series[str]":
