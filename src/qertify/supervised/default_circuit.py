@@ -1,7 +1,8 @@
 """The default circuit: its shape for a table, and where and how its weights are trained.
 
 Every angle is a trained sum of all the features, so no feature is tied to a qubit. The numbers
-here were chosen on the development tables that docs/tables.md lists.
+here were chosen on generated and development tables, and on none of the held-out ones of
+``benchmarks.accuracy``.
 """
 
 import dataclasses
