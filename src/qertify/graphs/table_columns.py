@@ -13,7 +13,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.data.cells import Cells
 from qertify.data.names import name_key
 from qertify.data.notation import checked_mark
-from qertify.data.numbers import is_missing, read_numbers
+from qertify.data.numbers import is_missing, read_numbers, without_unit
 from qertify.errors import InputError
 from qertify.graphs.reading import Labels, as_labels, coded
 
@@ -126,11 +126,11 @@ def number_block(
     is_matrix: bool = False,
     remedy: str = "Fill in the cell, or remove the row.",
 ) -> FloatArray:
-    """(rows, columns) numbers that share one decimal mark.
+    """(rows, columns) numbers that share one decimal mark, and any unit.
 
     Small ones never group thousands, and a matrix may leave its diagonal blank or infinite.
     """
-    texts = joined(cells, columns)
+    texts, _ = without_unit(joined(cells, columns))
     numbers, rows = read_numbers(texts), len(cells.lines)
 
     def refuse(position: int, advice: str) -> InputError:

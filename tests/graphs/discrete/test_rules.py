@@ -262,6 +262,7 @@ def test_published_solutions_and_baselines_measure_as_published(shared_data):
         assert qap.objective(instance, np.array(places) - 1) == cost
         assert qap.optimum(instance).value <= cost
     assert qap.optimum(qap.load(shared_data / "qaplib/nug12.dat")).value == 493
+    assert qap.optimum(qap.load(shared_data / "qaplib/nug30.dat")).value == 5266
 
     shop = PROBLEMS["flow_shop"]
     first = shop.load(shared_data / "flowshop/tai20_5.txt", instance=1)

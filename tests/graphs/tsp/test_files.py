@@ -201,8 +201,9 @@ def test_a_matrix_with_names(read):
         ("0.5 0 0.5\n0.5 4 0.5\n0.5 4 3.5\n0.5 0 3.5\n", 4, 14),
         ("%%MatrixMarket matrix coordinate real symmetric\n3 3 3\n2 1 3\n3 1 4\n3 2 5\n", 3, 12),
         ("\n".join(nx.generate_graphml(nx.from_numpy_array(SQUARE_MATRIX))), 4, 14),
+        ("from,to,distance\nA,B,3\nB,C,4\nA,C,5\n", 3, 12),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_cities_whose_names_look_like_headings_and_other_forms(read, content, size, length):
     cities = read(content)

@@ -113,6 +113,7 @@ def test_labels(read, content, labels):
         ('{"directed": false, "nodes": [{"id": 1}], "edges": []}', "graph in JSON"),
         (">>graph6<<Ch", "graph6"),
         ("source,target\na,\nb,c\n", "line 2.*is empty"),
+        ("A-B 3\nB-C 4\n", "line 1.*put spaces around it"),
         ("a: b 3, c 2\nb: c 1\n", "line 1.*For weights"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5\n", "line 3"),
         ("%%MatrixMarket matrix coordinate integer general\n2 2 1\n1 2 1.5\n", "line 3"),
@@ -164,6 +165,15 @@ def test_a_data_frames_names_give_roles_too():
     assert qt.solve("tsp", cities).objective == 14
     plain = qt.solve("tsp", cities[["x", "y"]].set_axis(["east", "north"], axis=1))
     assert (plain.objective, sorted(plain.solution)) == (14, [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("source", "cut"),
+    [([("a", "b", 2), ("b", "c", 3)], 5), ({"a": ["b"], "b": {"a", "c"}}, 2)],
+)
+def test_python_lists_and_dicts_may_name_their_vertices(source, cut):
+    found = qt.solve("maxcut", source, decoding="greedy")
+    assert (found.solution, found.objective) == (["b"], cut)
 
 
 def test_a_vertex_may_start_with_a_hash(read):

@@ -120,7 +120,7 @@ class Qubo(Instance):
         spokes = np.column_stack([np.zeros(self.size, np.int64), np.arange(1, self.size + 1)])
         edges = np.vstack([spokes, self.graph.edges + 1])
         weights = np.concatenate([-self.slopes, self.graph.weights / 2])
-        return Graph.from_edges(range(self.size + 1), edges, weights)
+        return Graph(range(self.size + 1), edges, weights, np.zeros(self.size + 1, np.bool_))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

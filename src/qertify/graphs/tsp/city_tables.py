@@ -15,6 +15,7 @@ from qertify.graphs.table_columns import (
     first_named,
     holds_numbers,
     is_unnamed,
+    named_ends,
     number_block,
     row_labels,
 )
@@ -42,11 +43,14 @@ class _Roles(NamedTuple):
     label_column: str | None
 
 
-def read_city_table(file: InstanceFile) -> Cities:
-    """Columns get their roles from ``HEADINGS``."""
+def read_city_table(file: InstanceFile) -> Cities | None:
+    """Columns get their roles from ``HEADINGS``. None stands for a table that lists edges."""
     cells = file.cells(known=[heading for some in HEADINGS.values() for heading in some])
     named = _by_name(cells)
-    meaning, columns, label_column = _as_matrix(file, cells, named) or named or _bare(file, cells)
+    roles = _as_matrix(file, cells, named) or named
+    if roles is None and file.format is None and named_ends(cells):
+        return None
+    meaning, columns, label_column = roles or _bare(file, cells)
     values = number_block(
         cells, columns, file.decimal, are_small=meaning == _DEGREES, is_matrix=meaning == _DISTANCES
     )

@@ -28,7 +28,8 @@ def read_cities(path: PathLike, **options: Any) -> Cities:
     if format in (None, "points", "matrix"):
         from qertify.graphs.tsp.city_tables import read_city_table
 
-        return read_city_table(file)
+        if cities := read_city_table(file):
+            return cities
     if format == "tsplib":
         return tsplib.read_tsplib(file)
     graph = graph_in(file, "edges")

@@ -29,6 +29,7 @@ _NO_WEIGHT = re.compile(
 )
 _NETWORKX_DATA = re.compile(r"(?m)^([^{\n]*+)(\{(?:'.*)?\})$")
 _CONNECTOR = r"--?|<?-+>|[\x{2013}\x{2014}\x{2192}\x{2194}]"
+_HYPHENATED = re.compile(r"\s*(?:\w++-\w++(?:[,;\t ]++-?[\d.]++)?[ \t]*+(?:\n\s*+|\Z))++")
 _ATTRIBUTE = re.compile(r"'([^']*)': (?:np\.\w+\()?([^,{}()]+)")
 _MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|-?inf|#[A-Z/0]+[!?]|[-?]")
 _HALF_A_PAIR = re.compile(r"[(\[][^)\]]*")
@@ -38,6 +39,9 @@ _LEAST_TIME = 1e7
 
 def read_table_of_graph(file: InstanceFile, uses: Weights) -> Graph:
     """Columns get their roles from their names. With none, they are two ends and any weight."""
+    if file.format is None and _HYPHENATED.fullmatch(file.text):
+        remedy = "If the dash joins two vertices, put spaces around it. If not, add --format edges."
+        raise file.refusal(next(line for line, words in file.lines() if words), remedy)
     cells = file.cells([*END_WORDS, *WEIGHT_NAMES], data=_plain_data(file), numbering_is_data=True)
     if matrix := _adjacency_matrix(file, cells):
         return matrix

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from qertify.base.arrays import BoolArray, FloatArray, IntArray, as_floats
 from qertify.base.text import first_few
 from qertify.errors import InputError, TooLargeError
+from qertify.graphs.reading import Labels, coded
 from qertify.graphs.rules import membership
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ class Graph:
         summary: one line on what was read.
     """
 
-    labels: Sequence[Hashable] = field(repr=False)
+    labels: Labels = field(repr=False)
     edges: IntArray = field(repr=False)
     weights: FloatArray = field(repr=False)
     looped: BoolArray = field(repr=False)
@@ -67,7 +69,7 @@ class Graph:
     @classmethod
     def from_edges(
         cls,
-        labels: Sequence[Hashable],
+        labels: Labels,
         edges: ArrayLike,
         weights: ArrayLike | None = None,
         *,
@@ -106,6 +108,14 @@ class Graph:
             notes=tuple(notes),
             has_repeats=bool(repeats),
         )
+
+    @classmethod
+    def from_neighbours(cls, vertices: Labels, lists: Sequence[Collection[Hashable]]) -> Graph:
+        """A graph from each vertex's neighbours. An edge may be listed at one end or at both."""
+        labels, codes = coded([*vertices, *itertools.chain(*lists)])
+        sources = codes[: len(vertices)].repeat(list(map(len, lists)))
+        pairs = np.sort(np.column_stack([sources, codes[len(vertices) :]]))
+        return cls.from_edges(labels, np.unique(pairs, axis=0))
 
     @classmethod
     def from_networkx(
@@ -224,17 +234,26 @@ class Graph:
 
 
 def as_graph(source: Any, uses: Weights = "both") -> Graph:
-    """A graph from NetworkX, an adjacency matrix, or rows of (u, v) or (u, v, weight).
-
-    A 2 x 2 or 3 x 3 array is a matrix if it is symmetric, and otherwise rows of edges.
-    """
+    """A graph from NetworkX, a dict of neighbours, a matrix, or rows of (u, v) and any weight."""
     if isinstance(source, Graph):
         return source
     if hasattr(source, "is_directed"):
         graph = Graph.from_networkx(source, vertex_weight=None if uses == "edges" else "weight")
         return graph.described("a NetworkX graph")
+    if isinstance(source, Mapping):
+        return _from_neighbours(source).described("a dict of neighbours")
+    if isinstance(source, list | tuple) and source and all(map(_is_named_edge, source)):
+        labels, ends = coded([end for row in source for end in row[:2]])
+        given = [row[2] if row[2:] else 1.0 for row in source]
+        named = Graph.from_edges(labels, ends, given, may_be_mirrored=True)
+        return named.described("rows of edges")
     if hasattr(source, "tocsr"):
         return Graph.from_adjacency(source).described("a sparse adjacency matrix")
+    return _from_array(source)
+
+
+def _from_array(source: Any) -> Graph:
+    """A 2 x 2 or 3 x 3 one is a matrix if it is symmetric, and otherwise rows of edges."""
     array = as_floats(source, "An adjacency matrix or a list of edges")
     if array.ndim != 2 or array.shape[1] not in (2, 3) or np.array_equal(array, array.T):
         graph = Graph.from_adjacency(array).described("an adjacency matrix")
@@ -249,6 +268,20 @@ def as_graph(source: Any, uses: Weights = "both") -> Graph:
     weights = array[:, 2] if array.shape[1] == 3 else None
     graph = Graph.from_edges(labels.tolist(), pairs, weights, may_be_mirrored=True)
     return graph.described("rows of edges")
+
+
+def _is_named_edge(row: Any) -> bool:
+    is_row = isinstance(row, list | tuple) and len(row) in (2, 3)
+    return is_row and isinstance(row[0], str) and isinstance(row[1], str)
+
+
+def _from_neighbours(source: Mapping[Any, Any]) -> Graph:
+    if not all(isinstance(one, list | tuple | set | frozenset) for one in source.values()):
+        raise InputError(
+            "As a dict, a graph maps each vertex to a list of its neighbours. For weights, pass"
+            " rows of (u, v, weight)."
+        )
+    return Graph.from_neighbours(list(source), list(source.values()))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -287,7 +320,7 @@ def check_graph_size(vertices: int, edges: int) -> None:
 
 
 def _checked_edges(
-    labels: Sequence[Hashable], edges: ArrayLike, weights: ArrayLike | None
+    labels: Labels, edges: ArrayLike, weights: ArrayLike | None
 ) -> tuple[IntArray, FloatArray]:
     size, pairs = len(labels), np.asarray(edges, dtype=np.int64).reshape(-1, 2)
     check_graph_size(size, len(pairs))
@@ -304,7 +337,7 @@ def _checked_edges(
 
 
 def _checked_vertex_weights(
-    labels: Sequence[Hashable], weights: Iterable[float | None] | None
+    labels: Labels, weights: Iterable[float | None] | None
 ) -> tuple[FloatArray | None, list[str]]:
     """The weights, or None if all are 1, and a note if only some were given."""
     given = [] if weights is None else list(weights)

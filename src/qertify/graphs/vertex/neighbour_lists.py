@@ -3,10 +3,8 @@
 import itertools
 import re
 
-import numpy as np
-
 from qertify.graphs.named_lists import named_lists, split_members
-from qertify.graphs.reading import InstanceFile, as_labels, coded
+from qertify.graphs.reading import InstanceFile, as_labels
 from qertify.graphs.vertex.graph import Graph, Weights
 
 _LIST = re.compile(r"[^:,;\t{]+:(\s[^:]*)?")
@@ -20,7 +18,6 @@ def lists_neighbours(file: InstanceFile) -> bool:
 
 
 def read_neighbours(file: InstanceFile, uses: Weights) -> Graph:
-    """An edge may be listed at one of its ends or at both."""
     rows = list(named_lists(file))
     names = [row.name for row in rows]
     lists = split_members((row.members for row in rows), any(" " in name for name in names))
@@ -31,9 +28,9 @@ def read_neighbours(file: InstanceFile, uses: Weights) -> Graph:
         if not row.name or (are_words and has_weights and not set(members) <= vertices):
             remedy = "Write 'VERTEX: NEIGHBOUR, NEIGHBOUR'. For weights, give a table of edges."
             raise file.refusal(row.line, remedy)
-    mentioned = [*names, *itertools.chain(*lists)]
+    mentioned = list(dict.fromkeys(itertools.chain(names, *lists)))
     file.check_spellings(mentioned, "neighbours")
-    labels, codes = coded(as_labels(mentioned))
-    sources = codes[: len(names)].repeat(list(map(len, lists)))
-    pairs = np.unique(np.sort(np.column_stack([sources, codes[len(names) :]])), axis=0)
-    return Graph.from_edges(labels, pairs).described(f"{file.path} (each vertex's neighbours)")
+    labels = dict(zip(mentioned, as_labels(mentioned), strict=True))
+    neighbours = [[labels[name] for name in members] for members in lists]
+    graph = Graph.from_neighbours([labels[name] for name in names], neighbours)
+    return graph.described(f"{file.path} (each vertex's neighbours)")

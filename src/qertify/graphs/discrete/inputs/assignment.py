@@ -98,4 +98,5 @@ def from_object(source: Any) -> Assignment:
 
 
 def _from_table(table: tables.Table) -> Assignment:
-    return Assignment.of(table.dense(np.inf), table.rows, table.columns).described(table.source)
+    costs = Assignment.of(table.dense(np.inf), table.rows, table.columns)
+    return costs.described(table.source, "For the greatest total, solve it as a matching.")

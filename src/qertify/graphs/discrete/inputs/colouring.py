@@ -1,6 +1,5 @@
 """A graph to colour, from any source of graphs."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,9 +23,4 @@ def from_file(file: InstanceFile, format: str | None) -> list[Colouring]:
 
 
 def from_object(source: Any) -> Colouring:
-    """A dict gives each vertex's neighbours."""
-    if isinstance(source, Mapping) and all(isinstance(one, Iterable) for one in source.values()):
-        import networkx as nx
-
-        source = nx.from_dict_of_lists(dict(source))
     return Colouring.of(as_graph(source, "edges"))

@@ -12,7 +12,7 @@ from scipy import sparse
 from qertify.base.arrays import FloatArray, as_floats
 from qertify.data.cells import Cells
 from qertify.data.names import listed
-from qertify.data.numbers import is_missing
+from qertify.data.numbers import is_missing, without_unit
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, heading, opening
@@ -23,7 +23,7 @@ from qertify.graphs.table_columns import first_named, number_block, role_key
 FORMATS = ("orlib", "sac94", "pisinger", "table")
 
 _PROFIT_NAMES = ("profit", "value", "benefit", "utility", "reward", "revenue", "score", "price")
-_CAPACITY = re.compile(r"(?i)capacity|capacities|limits?|budget")
+_CAPACITY = re.compile(r"(?i)(capacity|capacities|limits?|budget):?")
 _STATED_CAPACITY = re.compile(
     r'(?im)^[#" ]*(?:capacity|limit|budget)[:=,;\t ]+(\d+(?:\.\d\d?)?)[",;\t ]*$'
 )
@@ -127,6 +127,7 @@ def _from_table(file: InstanceFile) -> Packing:
     label_column = next(iter(labelling), None)
     amounts = [name for name in names if name != profit and name not in labelling]
     labels = tables.labels_of(file, cells, label_column)
+    cells = _without_units(cells, [profit, *amounts])
     texts = [map(str, labels), *(cells.text(name).to_pylist() for name in labelling)]
     is_item = np.array([not any(map(_CAPACITY.fullmatch, row)) for row in zip(*texts, strict=True)])
     weights, capacities = _capacities(file, cells, amounts, np.flatnonzero(~is_item))
@@ -143,6 +144,13 @@ def _from_table(file: InstanceFile) -> Packing:
     unused = [name for name in unused if not _CAPACITY.fullmatch(name)]
     roles = f"The profit is {profit!r}, and the capacities are of {listed(weights)}."
     return packing.described(tables.source_of(cells, unused), roles)
+
+
+def _without_units(cells: Cells, names: list[str]) -> Cells:
+    """Each column may have a unit of its own."""
+    found = {name: without_unit(cells.text(name)) for name in names}
+    bare = {name: texts for name, (texts, unit) in found.items() if unit}
+    return replace(cells, columns=cells.columns | bare)
 
 
 def _holds_labels(cells: Cells, column: str) -> bool:

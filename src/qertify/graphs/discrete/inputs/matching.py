@@ -96,4 +96,4 @@ def _from_table(table: tables.Table) -> Matching:
         matching = Matching.of_cells(rows, columns, np.column_stack(values.coords), values.data)
     else:
         matching = Matching.of_table(values, rows, columns)
-    return matching.described(source, "Rows are matched with columns.")
+    return matching.described(source, "For the least total, solve it as an assignment.")

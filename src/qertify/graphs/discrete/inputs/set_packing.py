@@ -150,12 +150,12 @@ def _from_lines(file: InstanceFile) -> SetPacking:
 
 def _odd_set(names: list[str], sets: list[list[str]]) -> int | None:
     """The first set that may be something else, as in a table whose columns have other names."""
-    if any(names):
-        return names.index("") if "" in names else None
-    uses = Counter(itertools.chain(*sets))
+    uses, name_uses = Counter(itertools.chain(*sets)), Counter(names)
     words = {element for element in uses if not _NUMBER.fullmatch(element)}
     if words and len(words) < len(uses):
         return next(at for at, elements in enumerate(sets) if words.intersection(elements))
+    if any(names):
+        return next((at for at, name in enumerate(names) if not name or name_uses[name] > 1), None)
     are_first_names = all(uses[first] == 1 for elements in sets for first in elements[:1])
     return 0 if words and len(sets) > 2 and are_first_names else None
 

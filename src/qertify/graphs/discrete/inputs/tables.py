@@ -46,6 +46,8 @@ VALUE_NAMES = (
     *("profit", "score", "price", "time", "bias", "coefficient", "coeff", "coef", "q"),
 )
 _ID = re.compile(r"(.* )?(#|id|index|no\.?|nr\.?|number|name|label)")
+_AMOUNT = r"[-+]?\d[\d.,]*(\s\S+|:\d\d.*|[cmk]?[gm]|min|h|s)"
+_SUMMARY_ROW = re.compile(r"(?i)(demand|supply|capacity|average|mean):?")
 _ASIDE = re.compile(r"totals?|sum|due( date)?|deadline|release (date|time)|priority")
 """Columns of numbers that are not part of a grid."""
 
@@ -101,9 +103,11 @@ def source_of(cells: Cells, unused: Sequence[str] = ()) -> str:
 
 
 def holds_words(cells: Cells, column: str) -> bool:
-    """Whether a column has more words than numbers."""
+    """Whether a column has more words than numbers. Past the first, 5 min and 1:30 are no words."""
     texts = cells.text(column)[:1000]
     is_number = read_numbers(texts).is_number
+    if column != next(iter(cells.columns)):
+        is_number |= matches(texts, _AMOUNT)
     return bool((~is_number & ~is_missing(texts) & ~matches(texts, GAP)).sum() > is_number.sum())
 
 
@@ -139,6 +143,11 @@ def grid_in(file: InstanceFile, cells: Cells, gap: float | None = None) -> Table
         _check_bare_table(cells, values)
     columns = as_labels(names) if cells.has_names else range(1, len(names) + 1)
     rows = labels_of(file, cells, label_column)
+    if file.format is None and _SUMMARY_ROW.fullmatch(str(rows[-1])) and rows[-1] not in columns:
+        raise InputError(
+            f"{cells.path}: the last row, {rows[-1]!r}, may not belong to the table. This problem"
+            " has no such row, so remove it. If it is one like the others, give it another name."
+        )
     return Table(values, rows, columns, source_of(cells, unused))
 
 
