@@ -1,12 +1,18 @@
-"""Coverage of the certificates on returns: ``python -m benchmarks.return_coverage [REPEATS]``.
+"""Coverage of the certificates on returns.
 
-The task is a small slippery lake, whose returns are whole numbers and often tie. Their joint
-distribution, for a policy and random play on one seed, is worked out by dynamic programming.
+A certificate with `delta` = 0.05 may be false in 5% of runs. Each table counts how often one was,
+and says whether a binomial test finds that count consistent with 5%.
+
+The first certifies one sampling policy again and again, on 200 new episodes of a small slippery
+lake whose returns often tie. The true values come from dynamic programming. Ties make the order
+statistic and the CVaR cautious.
+
+The second trains a new policy each time, on 500 fixed seeds, and tests it on 200 new episodes. Half
+the policies are greedy, and half sample. The true return is taken from 20,000 more episodes.
 """
 
 import copy
 import itertools
-import sys
 from collections import Counter
 
 import numpy as np
@@ -15,7 +21,7 @@ from scipy.special import softmax
 import qertify as qt
 from benchmarks.timing import print_table
 from qertify.certificates import coverage
-from qertify.rl import Environment, certify_returns
+from qertify.rl import BANDIT, GATED_MDP, Environment, certify_returns, episode_returns
 
 STEPS, THRESHOLD, TAIL = 5, 7, 0.25
 LAKE = {"desc": ["SFH", "FFG"], "reward_schedule": (10, -6, -1), "success_rate": 0.6}
@@ -91,12 +97,39 @@ def return_coverage(repeats, episodes, delta):
     return found
 
 
+def trained_coverage(task, repeats, train_episodes, updates, truth_episodes):
+    """The coverage of the bound from new episodes, and that of the PAC-Bayes one."""
+    environment, circuit = Environment(task), qt.reuploading(4, 1, "linear", readouts="Z3")
+    best = environment.return_range[1]
+    settings = {"train_episodes": train_episodes, "test_episodes": 200, "updates": updates}
+    fresh, pac_bayes = [], []
+    for seed in range(repeats):
+        result = qt.train_policy(
+            environment, circuit, seed=seed, baseline=False, greedy=seed % 2 == 0, **settings
+        )
+        for trials, bound in ((fresh, result.certificate), (pac_bayes, result.pac_bayes)):
+            truth = episode_returns(bound.model, environment, truth_episodes, seed).mean()
+            trials.append((bound.risk_bound, best - truth))
+    return coverage(fresh), coverage(pac_bayes)
+
+
+def row(name, judged, bound, truth):
+    counts = f"{judged.violations} of {judged.repeats}"
+    return name, counts, "yes" if judged.holds else "no", f"{bound:.3f}", f"{truth:.3f}"
+
+
+def trained_rows():
+    for task in (BANDIT, GATED_MDP):
+        best = Environment(task).return_range[1]
+        found = trained_coverage(task, 200, train_episodes=500, updates=10, truth_episodes=20_000)
+        for name, judged in zip(("new episodes", "PAC-Bayes"), found, strict=True):
+            yield row(f"{task}, {name}", judged, best - judged.mean_bound, best - judged.mean_risk)
+
+
 if __name__ == "__main__":
-    found = return_coverage(int(sys.argv[1]) if sys.argv[1:] else 500, episodes=200, delta=0.05)
-    print_table(
-        ["certificate", "violations", "holds", "mean lower end", "true value"],
-        (
-            (name, f"{one.violations} of {one.repeats}", one.holds, f"{low:.3f}", f"{truth:.3f}")
-            for name, (one, low, truth) in found.items()
-        ),
-    )
+    header = ["Certificate", "Violations", "Consistent", "Mean lower bound", "True value"]
+    print("## One policy, against exact values\n")
+    found = return_coverage(500, episodes=200, delta=0.05)
+    print_table(header, (row(name, *figures) for name, figures in found.items()))
+    print("## Trained afresh each time\n")
+    print_table(header, trained_rows())

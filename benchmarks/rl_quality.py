@@ -1,90 +1,64 @@
-"""Policies' figures: ``python -m benchmarks.rl_quality returns [ID ...]``, or ``coverage``.
+"""Returns that policies reach.
 
-LunarLander needs Box2D.
+Each task is trained with the defaults of `train_policy`, from seeds 0, 1 and 2. The mean return is
+that of the new test episodes, and the bounds are the certificates from them, at 95% confidence.
+Training steps leave out the episodes that choose the best policy. The classical network is trained
+from seed 0 only.
+
+Hovercraft is [the example](../../examples/hovercraft.py). It and LunarLander, which needs Box2D,
+have no known range of returns, and so no bound on the mean. Shuffled Taxi numbers Taxi's states in
+a random order, and is trained from seed 0 only. Training magnifies rounding, so another processor
+may give other figures.
 """
 
 import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
 
 import qertify as qt
 from benchmarks.timing import print_table
-from qertify.certificates import coverage
-from qertify.rl import BANDIT, GATED_MDP, Environment, episode_returns
+from qertify.rl import GATED_MDP, Environment
 
-SEEDS = range(5)
+SEEDS = range(3)
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def shuffled_taxi():
+    taxi, numbers = gym.make("Taxi-v4"), np.random.default_rng(0).permutation(500)
+    return gym.wrappers.TransformObservation(taxi, numbers.item, taxi.observation_space)
+
+
 TASKS = {
     "CartPole-v1": {},
     "Acrobot-v1": {},
-    "FrozenLake-v1": {"is_slippery": False},
-    GATED_MDP: {},
     "Pendulum-v1": {},
     "MountainCarContinuous-v0": {},
+    "Hovercraft": {"source": f"{EXAMPLES / 'hovercraft.py'}:Hovercraft"},
     "LunarLander-v3": {},
-    "Taxi-v4": {},
+    "FrozenLake-v1, no slipping": {"source": "FrozenLake-v1", "arguments": {"is_slippery": False}},
     "Blackjack-v1": {},
+    GATED_MDP: {},
+    "Taxi-v4": {},
+    "Shuffled Taxi": {"source": shuffled_taxi, "return_range": (-2000, 20)},
 }
 
 
-def return_coverage(task, repeats, train_episodes, updates, truth_episodes):
-    """Train afresh each time, and compare each bound with the return of what it covers on many more
-    episodes.
-    """
-    environment, circuit = Environment(task), qt.reuploading(4, 1, "linear", readouts="Z3")
-    best, trials = environment.return_range[1], []
-    for seed in range(repeats):
-        settings = {
-            "train_episodes": train_episodes,
-            "test_episodes": 200,
-            "updates": updates,
-            "greedy": seed % 2 == 0,
-        }
-        result = qt.train_policy(environment, circuit, seed=seed, baseline=False, **settings)
-        trials.append(
-            [
-                (
-                    bound.risk_bound,
-                    best - episode_returns(bound.model, environment, truth_episodes, seed).mean(),
-                )
-                for bound in (result.certificate, result.pac_bayes)
-            ]
-        )
-    return [coverage(pairs) for pairs in zip(*trials, strict=True)]
-
-
-def coverage_rows():
-    for task in (BANDIT, GATED_MDP):
-        best = Environment(task).return_range[1]
-        for name, found in zip(
-            ("new episodes", "PAC-Bayes"), return_coverage(task, 200, 500, 10, 20_000), strict=True
-        ):
-            means = f"{best - found.mean_bound:.3f}", f"{best - found.mean_risk:.3f}"
-            yield task, name, f"{found.violations} of {found.repeats}", found.holds, *means
-
-
-def return_rows(names):
-    """The classical network is trained at the first seed only, as it doubles the time."""
-    for name in names:
-        environment = Environment(name, arguments=TASKS.get(name))
-        results = [qt.train_policy(environment, seed=seed, baseline=seed == 0) for seed in SEEDS]
-        steps = [result.steps for result in results]
-        timings = [result.timing for result in results]
-        slowest = max(timings, key=lambda timing: timing.environment + timing.qertify)
-        yield (
-            environment.name,
-            ", ".join(f"{result.mean_return:.4g}" for result in results),
-            ", ".join(result.certificate.limit for result in results if result.certificate),
-            f"{results[0].baseline.mean_return:.4g}",
-            f"{min(steps):,} to {max(steps):,}",
-            f"{slowest.environment:.1f} s + {slowest.qertify:.1f} s",
-        )
+def row(name):
+    environment = Environment(**{"source": name} | TASKS.get(name, {}))
+    seeds = SEEDS[:1] if name == "Shuffled Taxi" else SEEDS
+    results = [qt.train_policy(environment, seed=seed, baseline=seed == 0) for seed in seeds]
+    return (
+        name,
+        ", ".join(f"{result.mean_return:.4g}" for result in results),
+        "; ".join(result.certificate.limit for result in results if result.certificate) or "none",
+        f"{results[0].baseline.mean_return:.4g}",
+        f"{results[0].random_return:.4g}",
+        ", ".join(f"{result.steps / 1000:.0f}" for result in results),
+    )
 
 
 if __name__ == "__main__":
-    if "coverage" not in sys.argv:
-        header = ["environment", "mean return, seeds 0 to 4", "certified", "network, seed 0"]
-        header += ["training steps", "slowest training: environment + qertify"]
-        print_table(header, return_rows(sys.argv[2:] or TASKS))
-    if "returns" not in sys.argv:
-        print_table(
-            ["task", "certificate", "violations", "holds", "mean bound", "true mean return"],
-            coverage_rows(),
-        )
+    header = ["Task", "Mean return", "Certified mean", "Network", "Random play"]
+    print_table([*header, "Training steps, in thousands"], map(row, sys.argv[1:] or TASKS))

@@ -3,14 +3,14 @@ import pytest
 from scipy.stats import binomtest
 
 import qertify as qt
-from benchmarks.rl_quality import return_coverage
+from benchmarks.return_coverage import trained_coverage
 from qertify.rl import BANDIT, GATED_MDP, Environment, certify_policy, episode_returns
 from tests.rl.toys import Walk
 
 
 @pytest.mark.parametrize("task", [BANDIT, GATED_MDP])
 def test_both_certificates_cover_the_true_return(task):
-    fresh, pac_bayes = return_coverage(
+    fresh, pac_bayes = trained_coverage(
         task, repeats=20, train_episodes=200, updates=4, truth_episodes=4000
     )
     assert fresh.holds and pac_bayes.holds

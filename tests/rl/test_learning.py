@@ -121,8 +121,10 @@ class Puck(gym.Env):
 
 
 def test_a_system_that_drifts_without_bound_is_brought_to_rest():
-    result = qt.train_policy(Puck, updates=50, batch_episodes=60, test_episodes=200, certify=False)
-    assert result.mean_return > -10  # no force at all earns -20
+    result = qt.train_policy(Puck, updates=40, test_episodes=200, baseline=False)
+    assert result.mean_return > -5  # no force at all earns -20
+    everyone, close_up = (figure.axes[0] for figure in qt.report(result).sections[0].figures)
+    assert everyone.get_xlim()[0] < -10_000 and close_up.get_xlim()[0] > -1000
 
 
 def test_states_near_a_time_limit_of_the_environments_own_are_not_fitted():

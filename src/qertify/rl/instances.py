@@ -16,7 +16,7 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.utils import EzPickle
 from gymnasium.utils.env_checker import data_equivalence
 
-from qertify.rl.sharing import global_names
+from qertify.base.functions import global_names, rebound
 from qertify.rl.side_by_side import Env
 
 DRAWN = "drawn for each episode"
@@ -169,10 +169,7 @@ def _detached(function: Any, originals: set[int]) -> Any:
         CellType(cell.cell_contents) if id(cell.cell_contents) in originals else cell
         for cell in function.__closure__ or ()
     )
-    twin = FunctionType(function.__code__, namespace, None, function.__defaults__, cells)
-    twin.__kwdefaults__ = function.__kwdefaults__
-    twin.__dict__ = function.__dict__
-    return twin
+    return rebound(function, namespace, cells)
 
 
 def _attach(function: Any, copies: dict[int, Env]) -> None:

@@ -4,7 +4,6 @@ Both are found by following references from the copies: through attributes and c
 through the user's own classes, closures and module globals. A library's code is not entered.
 """
 
-import dis
 import functools
 import gc
 import hashlib
@@ -18,10 +17,12 @@ import threading
 import zlib
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from qertify.base.functions import global_names
 
 _PLAIN = frozenset({bool, bytes, complex, float, int, str, type(None)})
 _NOT_ENTERED = (logging.Logger, io.IOBase, random.SystemRandom)
@@ -135,16 +136,6 @@ def _content(value: Any) -> object:
     if issubclass(kind, np.ndarray):
         return zlib.crc32(value.tobytes())
     return object() if issubclass(kind, Iterator) and not issubclass(kind, io.IOBase) else None
-
-
-@functools.lru_cache(maxsize=1024)
-def global_names(code: CodeType) -> tuple[str, ...]:
-    """The globals that a function, or one within it, reads or writes."""
-    names = [step.argval for step in dis.get_instructions(code) if "GLOBAL" in step.opname]
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            names += global_names(constant)
-    return tuple(names)
 
 
 def _torch_generators() -> list[Any]:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from qertify.base.arrays import FloatArray
-from qertify.base.limits import memory_limit
+from qertify.base.limits import check_memory
 from qertify.circuits import Circuit
 from qertify.engines import ExactEngine
 from qertify.engines.tangents import Tangents, tangent_bytes
-from qertify.errors import TooLargeError
 
 
 class Metric:
@@ -20,13 +19,8 @@ class Metric:
         circuit.unitary_gates("take the natural gradient, whose metric is that of pure states")
         self.bytes = tangent_bytes(circuit) + 32 * circuit.n_weights**2
         """The memory that one evaluation holds."""
-        if self.bytes > memory_limit():
-            raise TooLargeError(
-                f"The natural gradient holds a state of {circuit.qubits} qubits for each of"
-                f" {circuit.n_weights:,} weights, which is past the"
-                f" {memory_limit() / 2**30:.3g} GiB that can be used here. Use another optimiser,"
-                ' such as "l-bfgs-b".'
-            )
+        what = f"The natural gradient, with a state for each of {circuit.n_weights:,} weights,"
+        check_memory(self.bytes, what, 'Use another optimiser, such as "l-bfgs-b".')
         self._tangents = Tangents(circuit, ExactEngine().state)
 
     def at(self, weights: FloatArray, rows: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """The pages for a trained policy, its certificates and a value function."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from qertify.base.arrays import FloatArray
@@ -19,6 +20,7 @@ from qertify.rl.replay import Replay
 from qertify.rl.rivals import NETWORK, RANDOM
 
 _POLICY = "the circuit"
+_MOST_WIDENED = 10
 _SCALED = "How often each return was earned in new episodes. Each row is scaled to its own peak."
 
 
@@ -32,13 +34,12 @@ def policy_page(result: PolicyResult) -> Page:
         rivals[NETWORK] = result.baseline.returns
     verdict = [f"The policy earns {result.mean_return:.4g} on average, where {others}."]
     verdict += _promises(found) if found else filter(None, [result.note])
-    histograms = (
-        _histograms(found)
-        if found
-        else return_histograms({_POLICY: result.returns} | rivals, {RANDOM: result.random_return})
-    )
+    if found:
+        histograms = _histograms(found)
+    else:
+        histograms = _with_close_up(result.returns, rivals, {RANDOM: result.random_return})
     table = [("Figure", "Value", "Meaning"), *result.table()]
-    sections = [Section("Returns", _SCALED, table, [histograms])]
+    sections = [Section("Returns", _SCALED, table, histograms)]
     sections += _certificate_sections(found) if found else []
     if result.pac_bayes:
         sections.append(
@@ -64,7 +65,7 @@ def policy_page(result: PolicyResult) -> Page:
 def certificates_page(found: ReturnCertificates) -> Page:
     verdict = f"The policy earns {found.mean_return:.4g} on average."
     sections = [
-        Section("Returns", _SCALED, figures=[_histograms(found)]),
+        Section("Returns", _SCALED, figures=_histograms(found)),
         *_certificate_sections(found),
         *_episode_sections(found.replay, found.seed),
         circuit_section(found.replay.policy.model.circuit),
@@ -118,12 +119,28 @@ def _headlines(found: ReturnCertificates) -> dict[str, str]:
     return headlines
 
 
-def _histograms(found: ReturnCertificates) -> Figure:
+def _histograms(found: ReturnCertificates) -> list[Figure]:
     rivals = {name: one.rival_returns for name, one in found.comparisons.items()}
     marks = {"threshold": found.chance.threshold}
     if found.mean is not None and found.mean.return_bound is not None:
         marks["certified mean"] = found.mean.return_bound
-    return return_histograms({_POLICY: found.returns} | rivals, marks)
+    return _with_close_up(found.returns, rivals, marks)
+
+
+def _with_close_up(
+    ours: FloatArray, rivals: dict[str, FloatArray], marks: dict[str, float]
+) -> list[Figure]:
+    """Everyone's returns, and again without those that would squeeze the policy's into a bar."""
+
+    def is_near(values: FloatArray | float) -> bool:
+        return bool(np.ptp(np.append(ours, values)) <= _MOST_WIDENED * np.ptp(ours))
+
+    near = {name: theirs for name, theirs in rivals.items() if is_near(theirs)}
+    figures = [return_histograms({_POLICY: ours} | near | rivals, marks)]  # rows keep their colours
+    if np.ptp(ours) and len(near) < len(rivals):
+        near_marks = {name: mark for name, mark in marks.items() if is_near(mark)}
+        figures.append(return_histograms({_POLICY: ours} | near, near_marks))
+    return figures
 
 
 def _certificate_sections(found: ReturnCertificates) -> list[Section]:
@@ -152,7 +169,11 @@ def _training_section(result: PolicyResult) -> Section:
     figures = [comparison(seconds, "seconds of training", spec=".3g")]
     paragraphs = [f"{result.summary} {timing}"]
     if result.updates:
-        figures.insert(0, learning_curve(result.curve, xlabel="update", ylabel="mean return"))
+        curve = learning_curve(result.curve, xlabel="update", ylabel="mean return")
+        least_cost = -result.curve.max()
+        if -result.curve.min() > 100 * least_cost > 0:  # the first costs would flatten the rest
+            curve.axes[0].set_yscale("symlog", linthresh=least_cost / 10)
+        figures.insert(0, curve)
         paragraphs.append(
             "The curve is the mean return of each batch. These episodes explore, so they tend to"
             " earn less than the final policy."
