@@ -124,7 +124,7 @@ def test_a_system_that_drifts_without_bound_is_brought_to_rest():
     result = qt.train_policy(Puck, updates=40, test_episodes=200, baseline=False)
     assert result.mean_return > -5  # no force at all earns -20
     everyone, close_up = (figure.axes[0] for figure in qt.report(result).sections[0].figures)
-    assert everyone.get_xlim()[0] < -10_000 and close_up.get_xlim()[0] > -1000
+    assert everyone.get_xlim()[0] < result.random_return < 10 * close_up.get_xlim()[0]
 
 
 def test_states_near_a_time_limit_of_the_environments_own_are_not_fitted():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.jit import kernel
 from qertify.base.threads import one_blas_thread
-from qertify.rl.episodes import Transitions
+from qertify.rl.stepping import Transitions
 
 Features = Callable[[FloatArray, IntArray], NDArray[Any]]
 """From inputs and their steps to a row of features for each."""

@@ -23,8 +23,7 @@ from qertify.rl.independence import (
 )
 from qertify.rl.sharing import SharedState
 from qertify.rl.side_by_side import SideBySide
-from qertify.rl.stepping import Transitions as Transitions
-from qertify.rl.stepping import each_step
+from qertify.rl.stepping import Transitions, each_step
 
 _MOST_RECORDED = 50_000_000  # steps * (inputs + 3): with what learning adds, a few gigabytes
 _FALSE_ALARMS = 0.001

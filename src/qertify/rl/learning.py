@@ -14,7 +14,7 @@ from qertify.rl.acting import Actor, Agent, PolicyModel, random_actor
 from qertify.rl.actions import BoxActions
 from qertify.rl.encoding import BoxEncoder, Encoder
 from qertify.rl.environment import Environment
-from qertify.rl.episodes import Episodes, Transitions, play, practise
+from qertify.rl.episodes import Episodes, play, practise
 from qertify.rl.faults import FaultyEnvironmentError
 from qertify.rl.independence import USE_THE_SEED
 from qertify.rl.keeping import MOST_CHECKED, Keeper
@@ -23,6 +23,7 @@ from qertify.rl.normalisation import OBSERVATIONS, REWARDS, Centring
 from qertify.rl.policy_gradient import PPO, Reinforce
 from qertify.rl.q_values import FittedQ, ReplayQ
 from qertify.rl.settings import learning_discount
+from qertify.rl.stepping import Transitions
 from qertify.training.settings import Training
 
 INTERRUPTED = "interrupted"

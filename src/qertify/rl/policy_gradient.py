@@ -9,7 +9,7 @@ from qertify.rl.acting import PolicyModel, input_count
 from qertify.rl.actions import masked
 from qertify.rl.critic import Critic, quadratic_features, random_features
 from qertify.rl.encoding import Encoder
-from qertify.rl.episodes import Transitions
+from qertify.rl.stepping import Transitions
 from qertify.training.optimisers import Optimiser
 from qertify.training.settings import Schedule
 

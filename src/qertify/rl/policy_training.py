@@ -27,7 +27,7 @@ from qertify.rl.certification import (
 )
 from qertify.rl.checks import seeded
 from qertify.rl.environment import MOST_COPIES, Environment, Source, as_environment
-from qertify.rl.episodes import Episodes, Transitions, play, play_to_test, practise
+from qertify.rl.episodes import Episodes, play, play_to_test, practise
 from qertify.rl.faults import FaultyEnvironmentError
 from qertify.rl.fisher import analyze_within_masks
 from qertify.rl.heads import starting_model
@@ -40,6 +40,7 @@ from qertify.rl.result import PolicyResult
 from qertify.rl.rivals import NETWORK, RANDOM, Against, Rival, rivals_in
 from qertify.rl.settings import learning_rates
 from qertify.rl.statements import Asked
+from qertify.rl.stepping import Transitions
 from qertify.training.settings import Training
 
 _TEST_STEPS, _BILLED_TEST_STEPS = 50_000, 2000

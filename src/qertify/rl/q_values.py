@@ -6,7 +6,7 @@ from qertify.base.arrays import FloatArray
 from qertify.rl.acting import PolicyModel
 from qertify.rl.actions import masked
 from qertify.rl.encoding import Encoder
-from qertify.rl.episodes import Transitions
+from qertify.rl.stepping import Transitions
 from qertify.training.loop import Descent
 from qertify.training.q_learning import QLearner, q_error
 from qertify.training.settings import QSettings, Schedule

@@ -34,7 +34,7 @@ class Transitions(NamedTuple):
     """Nothing follows this step. An episode that a time limit cut short has no such row."""
 
     def at(self, rows: IntArray | BoolArray) -> "Transitions":
-        return self._make(column[rows] for column in self)
+        return Transitions._make(column[rows] for column in self)
 
 
 def each_step(

@@ -19,10 +19,11 @@ from qertify.rl.acting import random_actor
 from qertify.rl.checks import check_count, seeded
 from qertify.rl.critic import generalised_advantages
 from qertify.rl.environment import Environment, Source, as_environment
-from qertify.rl.episodes import Transitions, play, practise
+from qertify.rl.episodes import play, practise
 from qertify.rl.learning import centred, scout
 from qertify.rl.noise import draw_seeds
 from qertify.rl.policy import Observer, Policy, check_policy, default_circuit
+from qertify.rl.stepping import Transitions
 from qertify.training import Schedule, fit
 
 METHODS = ("monte-carlo", "fitted-q")

@@ -19,12 +19,13 @@ from qertify.rl.acting import random_actor
 from qertify.rl.certification import NEEDS_RANGE, describe, episode_returns, fresh_certificate
 from qertify.rl.checks import seeded
 from qertify.rl.environment import Environment, Source, as_environment
-from qertify.rl.episodes import Transitions, practise
+from qertify.rl.episodes import practise
 from qertify.rl.independence import DependentEpisodesError, Habits
 from qertify.rl.policy import default_circuit
 from qertify.rl.policy_training import train_policy
 from qertify.rl.result import PolicyResult
 from qertify.rl.statements import Asked, Chance
+from qertify.rl.stepping import Transitions
 from qertify.studies.selection.comparison import (
     Circuits,
     Entry,
