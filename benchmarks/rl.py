@@ -1,9 +1,13 @@
-"""Wall time to a solved CartPole and Pendulum: ``python -m benchmarks.rl [SEEDS]``.
+"""Time to train a policy.
 
-Every trainer is stopped by the same judge, whose time is not counted: the greedy policy's mean
-return on 30 fixed episodes, after each 2,000 to 4,000 steps. PennyLane with JAX runs our circuit in
-our loop. Stable-Baselines3's PPO has RL Zoo's tuned settings. Imports are not timed, nor is the
-compiling of qertify's kernels, which happens once for each machine. JAX compiles in every process.
+Every trainer is stopped by the same judge, whose time is not counted. After each 2,000 to 4,000
+steps it plays the greedy policy on 30 fixed episodes, and asks for a mean return of 475 on CartPole
+or -200 on Pendulum. A time is the median over three seeds.
+
+Stable-Baselines3's PPO has RL Zoo's tuned settings. PennyLane runs our circuit in our loop under
+`jax.jit`, so the two share the environment's and the loop's time. JAX compiles in every process,
+which one row shows for the first seed, beside ours at that seed. Imports are not timed, nor is the
+compiling of qertify's kernels, which happens once for each machine.
 """
 
 import statistics
@@ -52,11 +56,7 @@ ZOO = {
     },
 }
 JUDGED, JUDGED_EVERY = 30, 2048  # episodes, steps
-JAX_BATCHES = (
-    32,
-    256,
-    1024,
-)  # each shape is compiled once, so rows are padded to the next of these
+JAX_BATCHES = 32, 256, 1024  # each shape is compiled once, so rows are padded to one of these
 
 
 def pennylane_model(circuit):
@@ -190,5 +190,5 @@ def rows(seeds):
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 3
-    header = ["task", "trainer", "median time to solve", "against qertify", "mean returns"]
+    header = ["Task", "Trainer", "Time to solve", "Against qertify", "Mean returns"]
     print_table(header, rows(range(count)))

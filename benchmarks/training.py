@@ -1,12 +1,10 @@
-"""A whole fit beside the same fit in PennyLane and in JAX: 600 full-batch steps of Adam at 4 qubits
-and 64 rows.
+"""Time of a whole fit.
 
-    python -m benchmarks.training [NAME ...]
-
-Every peer starts from the same parameters, and must end at the same loss.
+The fit is 600 full-batch steps of Adam on 64 rows, with a fully entangled circuit of 4 qubits and 2
+layers. Every peer starts from the same parameters, and must end at the same loss. The JAX loops are
+one compiled `scan`. The first fit includes any compiling.
 """
 
-import argparse
 import functools
 
 import numpy as np
@@ -21,7 +19,6 @@ from qertify.supervised import paper_classifier
 from qertify.training import fit
 
 SCHEDULE = qt.Schedule(steps=600, learning_rate=0.08)
-NAMES = ("4x2-full", "4x5-ring")
 
 
 def cross_entropy(library, readout, parameters, rows, labels):
@@ -93,26 +90,6 @@ def compare(name):
         yield peer, duration(timing.seconds), duration(timing.first), *ratios
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument(
-        "names",
-        nargs="*",
-        default=NAMES[:1],
-        metavar="NAME",
-        help=f"{NAMES[0]} (default), {NAMES[1]}",
-    )
-    names = parser.parse_args().names
-    if unknown := set(names) - set(NAMES):
-        parser.error(f"no workload {', '.join(unknown)}; choose from {', '.join(NAMES)}")
-    for name in names:
-        print_table(
-            [name, "fit", "first fit", "against training.fit", "against QuantumClassifier.fit"],
-            compare(name),
-        )
-
-
 if __name__ == "__main__":
-    main()
+    header = ["Trainer", "Fit", "First fit", "Against training.fit", "Against the classifier"]
+    print_table(header, compare("4x2-full"))
