@@ -33,14 +33,17 @@ INTERRUPTED = """
 import signal
 from my_kernels import arrays
 
+def repeat(steps):  # apart, as Python 3.14 can raise a loop's interrupt outside its try block
+    while True:
+        total, two, three = arrays(steps)
+        assert len(two) + len(three) == 5
+
 arrays(1)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for press in range(200):
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.001)
-        while True:
-            total, two, three = arrays(20_000 if press % 2 else 1)
-            assert len(two) + len(three) == 5
+        repeat(20_000 if press % 2 else 1)
     except KeyboardInterrupt:
         pass
 """
