@@ -368,3 +368,11 @@ def test_an_encoding_with_its_own_scale_is_not_ruined(seed, tmp_path):
     ]:
         qt.save(QuantumRegressor(circuit, random_state=seed).fit(X, y), tmp_path / "model.json")
         assert qt.load(tmp_path / "model.json").score(X, y) > 0.9
+
+
+def test_a_warning_about_a_range_quotes_the_value_that_caused_it():
+    X = np.random.default_rng(0).uniform(0, 1, (100, 2))
+    model = qt.QuantumClassifier(qubits=2, layers=1, steps=1).fit(X, X[:, 0] > 0.5)
+    X[:2, 1] = 5, 500
+    with pytest.warns(UserWarning, match="as with 500"):
+        model.predict(X)

@@ -208,8 +208,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         # A heavy tail puts a few rows past the fence, though never far past it.
         is_far = (values < 2 * low - high) | (values > 2 * high - low)
         for at in np.flatnonzero(is_far.any(axis=0) | (is_outside.mean(axis=0) > 0.1)):
-            example = values[is_outside[:, at].argmax(), at]
-            outside = f"is far outside its usual range, as with {example:g}"
+            furthest = np.nanargmax(np.abs(values[:, at] - (low[at] + high[at]) / 2))
+            outside = f"is far outside its usual range, as with {values[furthest, at]:g}"
             yield self.numbers_[at].position, f"{outside}. Are its units the same?"
         for at in np.flatnonzero(np.isnan(values).all(axis=0)):
             yield self.numbers_[at].position, "is empty; it counts as its mean."

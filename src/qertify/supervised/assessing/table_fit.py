@@ -84,8 +84,9 @@ def fit_table(
     """
     _check_is_ours(estimator)
     task = Task.of(estimator, X, y, sample_weight)
-    is_steered = options.get("sensitivity") is not None or method not in HOLD_OUT_METHODS
-    is_steered = is_steered or sample_weight is not None or not balance
+    is_steered = options.get("sensitivity") is not None or sample_weight is not None
+    is_steered = is_steered or method not in HOLD_OUT_METHODS or not balance
+    is_uncapped = target_range is None and not task.classifies
     shared: dict[str, Any] = {
         "X": task.table,
         "y": y if len(task.names) > 1 else task.target,
@@ -93,9 +94,7 @@ def fit_table(
         "groups": groups,
         "time": time,
         "sample_weight": sample_weight,
-        "target_range": "training"
-        if target_range is None and not task.classifies
-        else target_range,
+        "target_range": "training" if is_uncapped else target_range,
         "random_state": random_state,
     }
     certificate = certify(
