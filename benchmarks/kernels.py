@@ -23,7 +23,7 @@ from scipy.linalg import hadamard
 
 import qertify as qt
 from benchmarks.timing import duration, measure, print_table
-from qertify.base.text import figure
+from qertify.base.rounding import figure
 
 SHAPES = [  # qubits, rows, and other rows if the kernel is not symmetric
     (10, 1000, None),

@@ -151,7 +151,7 @@ QUESTIONS = {
     "policy": acted(POINTS),
     "policy-with-masks": acted(np.arange(12), mask=np.arange(36).reshape(12, 3) % 4 > 0),
     "policy-of-nested-observations": acted(NESTED),
-    "policy-of-several-choices": acted(PAIRS),
+    "policy-of-several-choices": acted(PAIRS, mask=1 - np.eye(3, 5, k=2, dtype=int)),
     "policy-of-ranges": acted(PAIRS),
     "sampling-policy-with-noise": lambda model: [scores(model, PAIRS)],
     "randomised-policy": lambda model: [scores(model.centre, PAIRS), model.posterior.factor[-1]],

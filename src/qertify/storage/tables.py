@@ -197,7 +197,7 @@ class TableRecord(KindRecord):
             training_rows=model.n_samples_fit_,
             target=target,
             preprocessor=model.preprocessor_ and PreprocessorRecord.of(model.preprocessor_),
-            notation=model.notation_ and NotationRecord.of(model.notation_),
+            notation=None if model.notation_ is None else NotationRecord.of(model.notation_),
             settings={
                 name: plain(value)
                 for name, value in settings.items()
