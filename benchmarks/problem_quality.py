@@ -1,38 +1,32 @@
-"""How good the shipped policies of the discrete problems are, beside rules with no circuit.
+"""Quality on the discrete problems.
 
-python -m benchmarks.problem_quality DATA_FOLDER [PART ...]
+The shipped policies solve instances that played no part in their training, with the default search,
+seed 0 and no polishing. Each figure is the percentage by which a solution is worse than the best
+known one, averaged over the instances of its row. There is one run on each instance, so small
+differences between the columns mean nothing.
 
-The parts are qubo, qap, colouring, knapsack, flow_shop, pairs, set_packing and scaling. No seed or
-file here was used in training or in choosing a setting.
+The columns "sum of its features" and "simple rule" have the circuit's inputs, search and budget,
+but no circuit. "One start" is the circuit with no search. The last column is a classical baseline.
+
+The QUBOs are Beasley's, from the Biq Mac library. The QAPs are from QAPLIB, the graphs from the
+DIMACS colouring set, and the knapsacks from OR-Library. The flow shops are Taillard's, and are
+measured against the upper bounds in his files. Later work has lowered some of those, so the true
+gaps are larger. Assignments, matchings and set packings are generated, one from each family, and
+are measured against optima from SciPy.
 """
 
 import csv
 import re
-import sys
-import time
-import tracemalloc
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import LinearConstraint, linear_sum_assignment, milp
 
 import qertify as qt
-from benchmarks.timing import duration, print_table
+from benchmarks.timing import DATA, print_table
 from qertify.graphs import find_problem
 
 SEED = 20_270_104
-METHODS = ["circuit", "sum of its features", "simple rule", "circuit, one start"]
-# A problem's family, and its usual size.
-USUAL = {
-    "qubo": ("beasley", 1000),
-    "assignment": ("uniform", 100),
-    "matching": ("uniform", 100),
-    "qap": ("grid", 50),
-    "colouring": ("planted", 500),
-    "knapsack": ("correlated", 500),
-    "set-packing": ("random", 1000),
-    "flow-shop": ("taillard", 100),
-}
+METHODS = ["circuit", "sum of its features", "simple rule", "one start"]
 
 
 def objectives(name, source, baseline):
@@ -45,120 +39,96 @@ def objectives(name, source, baseline):
 
 
 def print_gaps(name, baseline, groups):
-    """``groups`` maps a label to pairs of a source and its best known objective."""
-    sign = find_problem(name).cost_sign
-
-    def row(label, cases):
-        gaps = [sign * (objectives(name, one, baseline) - best) / abs(best) for one, best in cases]
-        return label, *(f"{round(100 * gap, 3) + 0:.3f}" for gap in np.mean(gaps, axis=0))
-
-    print_table([f"`{name}`, % off", *METHODS, baseline], (row(*one) for one in groups.items()))
-
-
-def best_known(folder, ending):
-    with (folder / "best_known.csv").open() as file:
-        return {
-            row["instance"]: [(folder / f"{row['instance']}{ending}", int(row["best_known"]))]
-            for row in csv.DictReader(file)
-        }
-
-
-def generated(name, family, size, count):
-    rng = np.random.default_rng(SEED)
-    return [find_problem(name).draw_instance(size, rng, family) for _ in range(count)]
-
-
-def qubo(data):
-    print_gaps("qubo", "local search", best_known(data / "qubo", ".sparse"))
-
-
-def qap(data):
-    print_gaps("qap", "FAQ", best_known(data / "qaplib", ".dat"))
-
-
-def colouring(data):
+    """Print a row for each group of (source, best known objective), and return every gap."""
+    sign, gaps = find_problem(name).cost_sign, {}
+    for label, cases in groups.items():
+        gaps[label] = [
+            100 * sign * (objectives(name, source, baseline) - best) / abs(best)
+            for source, best in cases
+        ]
     rows = (
-        [label, best, *objectives("colouring", path, "DSATUR").astype(int)]
-        for label, ((path, best),) in best_known(data / "colouring", ".col").items()
+        [label, *(f"{round(gap, 2) + 0:.2f}" for gap in np.mean(group, axis=0))]
+        for label, group in gaps.items()
     )
-    print_table(["`colouring`, colours", "best known", *METHODS, "DSATUR"], rows)
+    print(f"## `{name}`\n")
+    print_table(["Instances", *METHODS, baseline], rows)
+    return np.concatenate(list(gaps.values()))
 
 
-def knapsack(data):
-    problem, path = find_problem("knapsack"), data / "knapsack" / "mknapcb1.txt"
-    instances = np.array(path.read_text().split()[1:], float).reshape(30, -1)
-    cases = [(problem.load(path, instance=1 + at), instances[at, 2]) for at in range(0, 30, 3)]
-    groups = {"mknapcb1, every third": cases}
+def published(folder, ending, names):
+    with (DATA / folder / "best_known.csv").open() as file:
+        best = {row["instance"]: int(row["best_known"]) for row in csv.DictReader(file)}
+    return {name: [(DATA / folder / f"{name}{ending}", best[name])] for name in names.split()}
+
+
+def knapsacks():
+    problem, path = find_problem("knapsack"), DATA / "knapsack" / "mknapcb1.txt"
+    bests = np.array(path.read_text().split()[1:], float).reshape(30, -1)[:, 2]
+    cases = [(problem.load(path, instance=number), bests[number - 1]) for number in (1, 11, 21)]
+    groups = {"mknapcb1, numbers 1, 11 and 21": cases}
     for single in sorted(path.parent.glob("*.dat")):
         groups[single.stem] = [(single, float(single.read_text().split()[2]))]
-    print_gaps("knapsack", "rounded", groups)
+    return groups
 
 
-def flow_shop(data):
-    def cases(path):
+def flow_shops():
+    problem, groups = find_problem("flow-shop"), {}
+    for name, count in (("tai20_5", 4), ("tai50_10", 2), ("tai100_20", 1)):
+        path = DATA / "flowshop" / f"{name}.txt"
         bounds = re.findall(r"lower bound\s*:\s+\d+\s+\d+\s+\d+\s+(\d+)", path.read_text())
-        for number, bound in enumerate(bounds[:4], 1):
-            yield find_problem("flow-shop").load(path, instance=number), int(bound)
-
-    paths = sorted((data / "flowshop").glob("tai*.txt"), key=lambda path: path.stat().st_size)
-    print_gaps("flow-shop", "NEH", {f"{path.stem}, first 4": cases(path) for path in paths})
-
-
-def pairs(_):
-    def with_optimum(instance):
-        is_assignment = hasattr(instance, "costs")
-        table = instance.costs if is_assignment else instance.profits.reshape(instance.shape)
-        return instance, table[linear_sum_assignment(table, maximize=not is_assignment)].sum()
-
-    for name in ("assignment", "matching"):
-        families = find_problem("assignment").families
-        groups = {one: map(with_optimum, generated(name, one, 100, 3)) for one in families}
-        print_gaps(name, "greedy", groups)
+        groups[f"{name}, the first {count}"] = [
+            (problem.load(path, instance=number), int(bound))
+            for number, bound in enumerate(bounds[:count], 1)
+        ]
+    return groups
 
 
-def set_packing(_):
-    def with_optimum(sets):
-        once = LinearConstraint(sets.uses.T, ub=1)
-        exact = {"mip_rel_gap": 0}
-        found = milp(-sets.profits, integrality=1, bounds=(0, 1), constraints=once, options=exact)
-        return sets, round(-found.fun)
-
-    families = find_problem("set-packing").families
-    groups = {one: map(with_optimum, generated("set-packing", one, 150, 3)) for one in families}
-    print_gaps("set-packing", "rounded", groups)
+def generated(name, size, families, optimum):
+    problem, rng = find_problem(name), np.random.default_rng(SEED)
+    instances = [problem.draw_instance(size, rng, family) for family in families]
+    return {f"{len(instances)} of size {size}": [(one, optimum(one)) for one in instances]}
 
 
-def scaling(_):
-    """CPU time and the peak of NumPy's memory, for one start and for a twentieth of the search."""
+def cheapest_assignment(instance):
+    return instance.costs[linear_sum_assignment(instance.costs)].sum()
 
-    def cost(name, instance, **settings):
-        tracemalloc.start()
-        start = time.process_time()
-        qt.solve(name, instance, **settings)
-        seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return f"{duration(seconds)}, {peak / 1e6:.0f} MB"
 
-    def row(name, family, size):
-        (instance,) = generated(name, family, size, 1)
-        qt.solve(name, generated(name, family, 10, 1)[0], effort=0.01)
-        return (
-            name,
-            size,
-            cost(name, instance, decoding="greedy"),
-            cost(name, instance, effort=0.05),
-        )
+def heaviest_matching(instance):
+    table = instance.profits.reshape(instance.sides)
+    return table[linear_sum_assignment(table, maximize=True)].sum()
 
-    rows = (
-        row(name, one, times * size) for name, (one, size) in USUAL.items() for times in (1, 10)
+
+def heaviest_sets(instance):
+    once, exact = LinearConstraint(instance.uses.T, ub=1), {"mip_rel_gap": 0}
+    found = milp(-instance.profits, integrality=1, bounds=(0, 1), constraints=once, options=exact)
+    return round(-found.fun)
+
+
+def main():
+    tables, sets = find_problem("assignment").families, find_problem("set-packing").families
+    graphs = "DSJC250.5 le450_15a miles500 queen10_10"
+    parts = [
+        ("qubo", "local search", published("qubo", ".sparse", "bqp50-1 bqp250-1 bqp500-1")),
+        ("qap", "FAQ", published("qaplib", ".dat", "chr25a tai25a nug30 tai35b sko100a")),
+        ("colouring", "DSATUR", published("colouring", ".col", graphs)),
+        ("knapsack", "rounded linear programme", knapsacks()),
+        ("flow-shop", "NEH", flow_shops()),
+        ("assignment", "greedy rule", generated("assignment", 100, tables, cheapest_assignment)),
+        ("matching", "greedy rule", generated("matching", 100, tables, heaviest_matching)),
+        (
+            "set-packing",
+            "rounded linear programme",
+            generated("set-packing", 150, sets, heaviest_sets),
+        ),
+    ]
+    circuit, summed, *_ = np.concatenate([print_gaps(*part) for part in parts]).round(9).T
+    print(
+        f"## Summary\n\nThe circuit reaches the best known on {(circuit <= 0).sum()} of these"
+        f" {len(circuit)} instances, and the sum of its features on {(summed <= 0).sum()}. The"
+        f" circuit is ahead of that sum on {(circuit < summed).sum()}, and behind it on"
+        f" {(circuit > summed).sum()}."
     )
-    print_table(["Problem", "Size", "One start", "Effort 0.05"], rows)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    parts = (qubo, qap, colouring, knapsack, flow_shop, pairs, set_packing, scaling)
-    named = {part.__name__: part for part in parts}
-    for chosen in sys.argv[2:] or named:
-        named[chosen](Path(sys.argv[1]))
+    main()
