@@ -9,7 +9,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.errors import InputError
 from qertify.graphs.discrete import generators
 from qertify.graphs.discrete.instances import Assignment
-from qertify.graphs.discrete.problem import DiscreteProblem, as_moves, free_cells, pair_columns
+from qertify.graphs.discrete.problem import DiscreteProblem, as_moves, free_cells
 from qertify.graphs.problem import MethodResult, OptimumBound
 from qertify.graphs.rules import membership
 
@@ -22,6 +22,7 @@ class AssignmentProblem(DiscreteProblem[Assignment]):
     prices = "Sinkhorn's iteration, which nearly solves this problem"
     maximise = False
     record = Assignment
+    headings = ("row", "column")
     generators = generators.ASSIGNMENT
     largest_generated = 4_000
 
@@ -83,9 +84,6 @@ class AssignmentProblem(DiscreteProblem[Assignment]):
         if instance.is_transposed:
             pairs, rows, columns = sorted(pair[::-1] for pair in pairs), columns, rows
         return {rows[row]: columns[column] for row, column in pairs}
-
-    def columns(self, instance: Assignment, solution: IntArray) -> dict[str, Any]:
-        return pair_columns(("row", "column"), self.labelled(instance, solution).items())
 
 
 def _cheapest_cells(costs: FloatArray) -> list[int]:

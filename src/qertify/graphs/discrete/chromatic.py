@@ -28,7 +28,7 @@ def chromatic_bound(graph: Graph, reached: int) -> OptimumBound:
 def _greedy_clique(graph: Graph) -> list[int]:
     """The largest that grows from a vertex of high degree, by the neighbour of highest degree."""
     offsets, neighbours = graph.adjacency.offsets, graph.adjacency.neighbours
-    degrees, best = np.diff(offsets), [0]
+    degrees, best = graph.degrees, [0]
     for vertex in np.argsort(-degrees, kind="stable")[:_CLIQUE_STARTS].tolist():
         clique, common = [vertex], neighbours[offsets[vertex] : offsets[vertex + 1]]
         while len(common) and len(clique) + len(common) > len(best):

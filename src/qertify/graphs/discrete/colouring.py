@@ -25,6 +25,7 @@ class ColouringProblem(DiscreteProblem[Colouring]):
     dedicated_solvers = "TabuCol and HEAD"
     maximise = False
     record = Colouring
+    headings = ("vertex", "colour")
     generators = generators.COLOURING
     largest_generated = 15_000
 
@@ -85,9 +86,6 @@ class ColouringProblem(DiscreteProblem[Colouring]):
     def labelled(self, instance: Colouring, solution: IntArray) -> Any:
         """A map from each vertex to its colour, counting from 1."""
         return dict(zip(instance.labels, (solution + 1).tolist(), strict=True))
-
-    def columns(self, instance: Colouring, solution: IntArray) -> dict[str, Any]:
-        return {"vertex": list(instance.labels), "colour": (solution + 1).tolist()}
 
 
 def dsatur(graph: Adjacency) -> IntArray:

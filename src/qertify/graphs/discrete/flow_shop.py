@@ -27,6 +27,7 @@ class FlowShopProblem(DiscreteProblem[FlowShop]):
     dedicated_solvers = "iterated greedy search"
     maximise = False
     record = FlowShop
+    headings = ("job",)
     generators = generators.FLOW_SHOP
     largest_generated = LIMITS["jobs"]
 
@@ -88,9 +89,6 @@ class FlowShopProblem(DiscreteProblem[FlowShop]):
             ends = _after_machine(ends, durations[orders])
         best = self.objective(instance, orders[ends[:, -1].argmin()])
         return OptimumBound(best, True, "every order tried")
-
-    def columns(self, instance: FlowShop, solution: IntArray) -> dict[str, Any]:
-        return {"job": self.labelled(instance, solution)}
 
 
 def completion_times(times: FloatArray) -> FloatArray:

@@ -10,6 +10,7 @@ class KnapsackProblem(PackingProblem[Packing]):
     dedicated_solvers = "Gurobi and CP-SAT"
     prices = "the linear programme"
     record = Packing
+    headings = ("item",)
     generators = generators.KNAPSACK
     largest_generated = 100_000
 

@@ -1,6 +1,7 @@
 """Matching: the heaviest pairs of which no two share a row, a column or a vertex."""
 
 import math
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from qertify.base.arrays import IntArray
 from qertify.graphs.discrete import generators, relaxations
 from qertify.graphs.discrete.instances import LIMITS, Matching
 from qertify.graphs.discrete.packing import PackingProblem
-from qertify.graphs.discrete.problem import as_moves, pair_columns
+from qertify.graphs.discrete.problem import as_moves
 from qertify.graphs.problem import MethodResult, OptimumBound
 from qertify.graphs.qaoa import packing_rows
 
@@ -26,6 +27,7 @@ class MatchingProblem(PackingProblem[Matching]):
     dedicated_solvers = "the Hungarian and blossom algorithms"
     prices = "Sinkhorn's iteration, which nearly solves this problem"
     record = Matching
+    headings = ("row", "column")
     generators = generators.MATCHING
     largest_generated = 1_900
 
@@ -49,11 +51,11 @@ class MatchingProblem(PackingProblem[Matching]):
         pairs = [(labels[first], labels[second]) for first, second in ends]
         return dict(pairs) if instance.sides else pairs
 
-    def columns(self, instance: Matching, solution: IntArray) -> dict[str, Any]:
-        shown = self.labelled(instance, solution)
+    def columns(self, instance: Matching, solution: IntArray) -> Mapping[str, Iterable[Any]]:
         if instance.sides:
-            return pair_columns(("row", "column"), shown.items())
-        return pair_columns(("source", "target"), shown)
+            return super().columns(instance, solution)
+        pairs = self.labelled(instance, solution)
+        return {"source": [pair[0] for pair in pairs], "target": [pair[1] for pair in pairs]}
 
 
 def _best_cells(instance: Matching, rows: int, columns: int) -> IntArray:

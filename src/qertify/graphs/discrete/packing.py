@@ -84,9 +84,6 @@ class PackingProblem(DiscreteProblem[PackingT]):
             return OptimumBound(self.objective(instance, best), True, "branch and bound")
         return self.bound(*relaxations.profit_bound(instance), instance.profits)
 
-    def columns(self, instance: PackingT, solution: IntArray) -> dict[str, Any]:
-        return {"item": self.labelled(instance, solution)}
-
 
 def _by_efficiency(instance: Packing) -> IntArray:
     order = np.argsort(-instance.efficiencies, kind="stable")

@@ -2,8 +2,7 @@
 
 import itertools
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +36,8 @@ class DiscreteProblem(NodeProblem[RecordT]):
     generators: Mapping[str, Callable[[int, np.random.Generator], RecordT]]
     largest_generated: int
     record: type[RecordT]
+    headings: tuple[str, ...]
+    """Of the columns in which a solution is saved."""
     prices = ""
     """The relaxation whose reduced costs the learnt circuit is given, if there is one."""
 
@@ -104,9 +105,11 @@ class DiscreteProblem(NodeProblem[RecordT]):
     ) -> IntArray:
         return moves[rng.permutation(len(moves)) >= count]
 
-    @abstractmethod
-    def columns(self, instance: RecordT, solution: IntArray) -> Mapping[str, Sequence[Any]]:
+    def columns(self, instance: RecordT, solution: IntArray) -> Mapping[str, Iterable[Any]]:
         """The solution as the columns of a table, under the input's labels."""
+        shown: Any = self.labelled(instance, solution)
+        parts = (shown.keys(), shown.values()) if isinstance(shown, dict) else (shown,)
+        return dict(zip(self.headings, parts, strict=True))
 
     def write(self, instance: RecordT, solution: IntArray, path: Path) -> None:
         write_columns(path, self.columns(instance, solution))
@@ -136,11 +139,6 @@ class DiscreteProblem(NodeProblem[RecordT]):
 
 def skipped(name: str) -> MethodResult:
     return MethodResult(name, None, "skipped: slow at this size")
-
-
-def pair_columns(names: tuple[str, str], pairs: Iterable[tuple[Any, Any]]) -> dict[str, list[Any]]:
-    listed = list(pairs)
-    return {name: [pair[side] for pair in listed] for side, name in enumerate(names)}
 
 
 def as_moves(state: ArrayLike) -> IntArray:

@@ -18,7 +18,6 @@ from qertify.graphs.discrete.problem import (
     all_orders,
     as_moves,
     free_cells,
-    pair_columns,
     skipped,
 )
 from qertify.graphs.problem import MethodResult, OptimumBound
@@ -35,6 +34,7 @@ class QapProblem(DiscreteProblem[Qap]):
     dedicated_solvers = "robust tabu search"
     maximise = False
     record = Qap
+    headings = ("facility", "location")
     generators = generators.QAP
     largest_generated = LIMITS["facilities"]
 
@@ -104,9 +104,6 @@ class QapProblem(DiscreteProblem[Qap]):
         """A map from each facility to its location."""
         locations = (instance.location_labels[place] for place in solution.tolist())
         return dict(zip(instance.labels, locations, strict=True))
-
-    def columns(self, instance: Qap, solution: IntArray) -> dict[str, Any]:
-        return pair_columns(("facility", "location"), self.labelled(instance, solution).items())
 
     def write(self, instance: Qap, solution: IntArray, path: Path) -> None:
         """As QAPLIB does: the size and the cost, then the locations from 1. Or else as CSV."""

@@ -39,7 +39,7 @@ def independent_set_bound(graph: Graph) -> OptimumBound:
     An independent set has at most one vertex in each clique.
     """
     offsets, neighbours = graph.adjacency.offsets, graph.adjacency.neighbours
-    degrees, owed, total = np.diff(offsets), graph.worths.tolist(), 0.0
+    degrees, owed, total = graph.degrees, graph.worths.tolist(), 0.0
     left = set(np.flatnonzero(~graph.barred).tolist())
     for first in np.argsort(degrees, kind="stable").tolist():
         if first not in left:

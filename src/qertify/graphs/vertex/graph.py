@@ -331,7 +331,7 @@ def _checked_edges(
         u, v = pairs[bad]
         raise InputError(
             f"The edge from {labels[u]!r} to {labels[v]!r} weighs {values[bad]:g}. Give a finite"
-            " weight."
+            f" weight, up to {LARGEST_WEIGHT:g} in size."
         )
     return pairs, values
 

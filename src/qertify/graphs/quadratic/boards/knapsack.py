@@ -133,12 +133,7 @@ class Knapsack(NamedTuple):
 
 
 def set_up(packing: Packing) -> Setup:
-    if math.prod(packing.uses.shape) > _MOST_WEIGHTS:
-        raise TooLargeError(
-            f"A knapsack's items times its capacities may be at most {_MOST_WEIGHTS:,}, and this"
-            f" one has {packing.counts}. If each is used once at most, solve it as a set-packing."
-        )
-    profits, uses, room = packing.profits, packing.uses.toarray(), packing.room
+    profits, uses, room = packing.profits, _dense_uses(packing), packing.room
     items = np.flatnonzero((profits > 0) & (uses <= room).all(axis=1))
     typical = float(profits[items].mean()) if len(items) else 1.0
     shares = uses[items] / np.where(room > 0, room, 1.0)
@@ -166,22 +161,35 @@ def set_up(packing: Packing) -> Setup:
 
     # Among many items the gains lie close, which calls for narrower draws and temperatures.
     narrowing = math.sqrt(100 / min(max(len(items), 100), 500))
-    resources, hot = len(room), 1.5 * typical / math.sqrt(len(items) + 10) * narrowing**0.6
     return Setup(
         board=board,
         width=1,
         steps=len(items),
         starts=order[::-1],
-        work=len(items) * (150 + min(len(items), _WINDOW) * (5 + resources)),
-        annealing=Annealing(
-            rebuilds=min(len(items), 50) * 60 * len(items) * math.sqrt(resources + 1),
-            work=700 + 20 * resources,
-            hot=hot,
-            cold=hot / (8 * narrowing),
-            coolings=8,
-        ),
+        work=len(items) * (150 + min(len(items), _WINDOW) * (5 + len(room))),
+        annealing=_annealing(len(items), len(room), typical, narrowing),
         spread=lambda _: 0.3 * narrowing,
         cost_sign=-1.0,
+    )
+
+
+def _dense_uses(packing: Packing) -> FloatArray:
+    if math.prod(packing.uses.shape) > _MOST_WEIGHTS:
+        raise TooLargeError(
+            f"A knapsack's items times its capacities may be at most {_MOST_WEIGHTS:,}, and this"
+            f" one has {packing.counts}. If each is used once at most, solve it as a set-packing."
+        )
+    return packing.uses.toarray()
+
+
+def _annealing(items: int, resources: int, typical_profit: float, narrowing: float) -> Annealing:
+    hot = 1.5 * typical_profit / math.sqrt(items + 10) * narrowing**0.6
+    return Annealing(
+        rebuilds=min(items, 50) * 60 * items * math.sqrt(resources + 1),
+        work=700 + 20 * resources,
+        hot=hot,
+        cold=hot / (8 * narrowing),
+        coolings=8,
     )
 
 
