@@ -77,7 +77,7 @@ CASES = {
     "a class of 0.3%": Case((0.5, 0.497, 0.003), False, MORE | {"metric": "balanced-error"}),
     "groups, a class of 1%": Case((0.6, 0.39, 0.01), True, MORE | {"metric": "balanced-error"}),
     "sensitivity": Case((0.7, 0.3), False, SCREENING),
-    "sensitivity, a class of 5%": Case((0.95, 0.05), False, SCREENING, units=4 * UNITS),
+    "sensitivity, a class of 5%": Case((0.95, 0.05), False, SCREENING, units=5 * UNITS),
     "sensitivity, copies": Case((0.7, 0.3), False, SCREENING, oversampled=True),
     "sensitivity, groups": Case((0.7, 0.3), True, SCREENING),
     "regression": Case(1, False, {"coverage": 0.9, "target_range": RANGE}),

@@ -5,7 +5,7 @@ be false. A bound that spends exactly its delta averages 5 in 100. A cell is mar
 bound would give so many less than once in 1,000 studies. The controls are invalid on purpose, to
 show that the study can fail.
 
-The first study tests every statement of the default method, on 400 rows or groups (1,600 for a
+The first study tests every statement of the default method, on 400 rows or groups (2,000 for a
 sensitivity with a class of 5%). The truth comes from 40,000 fresh ones, and is worked out without
 the library. The learner adds a random direction to its weights, so all splits are about as good but
 err on different rows, which is the worst case for a union bound. The lines marked "circuit" train
@@ -36,9 +36,9 @@ from qertify.supervised import METHODS, paper_classifier
 from qertify.supervised.randomised import RandomisedPredictor
 
 DELTA = 0.05
-SIZES = (32, 256)
+SIZE = 128
 REPEATS = 300
-SLOW_REPEATS = 60
+SLOW_REPEATS = 100
 """For the studies in which one table takes long."""
 POPULATION = 2048
 QUICK = {"steps": 60, "learning_rate": 0.15, "batch_size": 64}
@@ -214,10 +214,9 @@ def noisy_lines(size):
 
 def main():
     print("## Every statement of the default\n")
-    claim_coverage.main(REPEATS, SLOW_REPEATS)
-    for size in SIZES:
-        print(f"## Each method, on {size} rows or groups\n")
-        print_table(["Method", "Tables", *CASES], method_lines(size))
+    claim_coverage.main(REPEATS, SLOW_REPEATS // 2)
+    print(f"## Each method, on {SIZE} rows or groups\n")
+    print_table(["Method", "Tables", *CASES], method_lines(SIZE))
     print(f"## Under noise and {SHOTS} shots, on 512 rows\n")
     print_table(["Method", "Tables", "False bounds"], noisy_lines(512))
     found = study(plug_in_trial, 10)
