@@ -1,13 +1,15 @@
-"""Whole training steps through PennyLane: our device beside default.qubit and lightning.
+"""The PennyLane device beside PennyLane's simulators
 
-A step is the loss, its gradient and an update. "Floor" is a device that computes nothing and takes
-templates whole, so it is the time that PennyLane and the framework take by themselves.
+Each time is the median of a whole training step through a QNode: the loss, its gradient and an
+update, repeated for 0.2 seconds and at least once after a first call. A size is qubits x layers.
+Every simulator's step is checked against qertify's. Lightning runs with `device_vjp=True`.
 
-    python -m benchmarks.pennylane_device [torch] [autograd] [jax]
+"Gain" is over the quicker of the two others. "Floor" is the same step on a device that computes
+nothing, so it is the time that PennyLane and the framework take by themselves, and no device can
+beat it. Under `jax.jit` PennyLane runs only while the step is compiled, which is not timed.
 """
 
 import math
-import sys
 from dataclasses import replace
 
 import jax
@@ -19,6 +21,7 @@ from benchmarks.timing import duration, measure, print_table
 from qertify.autodiff.frameworks import NUMPY, framework_of
 
 jax.config.update("jax_enable_x64", True)
+BUDGET = 0.2
 PEERS = ("default.qubit", "lightning.qubit")
 
 
@@ -85,16 +88,7 @@ def qaoa(qubits, layers):
     return f"QAOA, {qubits} qubits, depth {layers}", qubits, circuit, (layers, 2), 1
 
 
-WORKLOADS = [
-    classifier(4, 3, 32),
-    classifier(6, 3, 32),
-    classifier(8, 4, 32),
-    classifier(10, 4, 32),
-    classifier(12, 4, 32),
-    gate_by_gate(4, 3, 32),
-    gate_by_gate(10, 3, 32),
-    qaoa(14, 3),
-]
+WORKLOADS = [classifier(4, 3, 32), classifier(10, 3, 32), gate_by_gate(4, 3, 32), qaoa(12, 1)]
 
 
 def torch_step(node, weights, inputs):
@@ -120,7 +114,7 @@ def jax_step(node, weights, inputs):
     return lambda: step(*given).block_until_ready()
 
 
-FRAMEWORKS = {"torch": torch_step, "autograd": autograd_step, "jax": jax_step}
+FRAMEWORKS = {"Torch": torch_step, "Autograd": autograd_step, "JAX, under jit": jax_step}
 
 
 def peer_seconds(step, expected):
@@ -129,7 +123,7 @@ def peer_seconds(step, expected):
     except ValueError:  # default.qubit's own fault, on wide batches under autograd
         return math.inf
     np.testing.assert_allclose(found, expected, atol=1e-9)
-    return measure(step, 0.7).seconds
+    return measure(step, BUDGET).seconds
 
 
 def row(make_step, name, qubits, circuit, shape, rows):
@@ -138,18 +132,18 @@ def row(make_step, name, qubits, circuit, shape, rows):
     nodes = [qml.QNode(circuit, qml.device(one, wires=qubits)) for one in ("qertify", PEERS[0])]
     nodes.append(qml.QNode(circuit, qml.device(PEERS[1], wires=qubits), device_vjp=True))
     steps = [make_step(node, *given) for node in nodes]
-    ours = measure(steps[0], 0.7).seconds
+    ours = measure(steps[0], BUDGET).seconds
     peers = [peer_seconds(step, steps[0]()) for step in steps[1:]]
     times = [duration(seconds) if seconds < math.inf else "fails" for seconds in [ours, *peers]]
     cells = [name, *times, f"{min(peers) / ours:.1f}x"]
-    if make_step is jax_step:  # PennyLane runs only while the step is traced
-        return [*cells, "none", ""]
-    floor = measure(make_step(qml.QNode(circuit, Floor(qubits)), *given), 0.5).seconds
-    return [*cells, duration(floor), f"{min(peers) / floor:.1f}x"]
+    if make_step is jax_step:
+        return [*cells, "none"]
+    floor = measure(make_step(qml.QNode(circuit, Floor(qubits)), *given), BUDGET).seconds
+    return [*cells, duration(floor)]
 
 
 if __name__ == "__main__":
-    for framework in sys.argv[1:] or FRAMEWORKS:
-        title = "jax.jit" if framework == "jax" else framework
-        header = [title, "qertify", *PEERS, "Gain", "Floor", "Most that the floor allows"]
-        print_table(header, (row(FRAMEWORKS[framework], *workload) for workload in WORKLOADS))
+    for framework, make_step in FRAMEWORKS.items():
+        print(f"## {framework}\n")
+        header = ["Circuit", "qertify", *PEERS, "Gain", "Floor"]
+        print_table(header, (row(make_step, *workload) for workload in WORKLOADS))

@@ -1,6 +1,12 @@
-"""Qiskit's networks and primitives, on their defaults, on Aer and on qertify.
+"""The Qiskit primitives beside Qiskit's own and Aer's
 
-Run from the repository's root: python -m benchmarks.qiskit_primitives
+The circuit is `zz_feature_map` and then `real_amplitudes`, as in Qiskit's tutorials. Each time is
+the median of calls repeated for 0.2 seconds and at least once, after a first call.
+
+A network's call is a forward and a backward pass. "Primitive only" changes its estimator or sampler
+to qertify's, and "With gradient" adds `qt.QiskitGradient()`, whose gradients are checked against
+the default network's. The default sampler and qertify's have no shots there, and Aer's has 1,024.
+The last two columns give the gain of qertify's last time on the first two.
 """
 
 import numpy as np
@@ -14,8 +20,8 @@ from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
 import qertify as qt
 from benchmarks.timing import duration, measure, print_table
 
-BUDGET = 0.3
-NETWORK_SIZES = [(2, 1, 1), (2, 1, 16), (4, 2, 16), (6, 2, 8), (8, 2, 4), (12, 1, 1)]
+BUDGET = 0.2
+NETWORK_SIZES = [(2, 1, 1), (4, 2, 16), (8, 2, 4), (12, 1, 1)]
 SAMPLER_NETWORK_SIZES = [(2, 1, 16), (4, 2, 8)]
 PRIMITIVE_SIZES = [(4, 2, 64), (10, 2, 16), (16, 2, 1)]
 SIZE = "Qubits x layers, rows"
@@ -74,12 +80,12 @@ def primitive_row(size, primitives, is_sampled, is_bound):
 
 def main():
     header = [SIZE, "Default", "Aer", "Primitive only", "With gradient", "On default", "On Aer"]
-    print("EstimatorQNN, forward and backward\n")
+    print("## EstimatorQNN\n")
     ours = {"estimator": qt.QiskitEstimator()}
     choices = [{}, {"estimator": AerEstimator()}, ours, ours | {"gradient": qt.QiskitGradient()}]
     print_table(header, (network_row(size, EstimatorQNN, choices) for size in NETWORK_SIZES))
 
-    print("SamplerQNN, forward and backward. The default has no shots, and Aer 1,024\n")
+    print("## SamplerQNN\n")
     ours = {"sampler": qt.QiskitSampler(default_shots=None)}
     choices = [{}, {"sampler": AerSampler()}, ours, ours | {"gradient": qt.QiskitGradient()}]
     print_table(header, (network_row(size, SamplerQNN, choices) for size in SAMPLER_NETWORK_SIZES))
@@ -89,15 +95,10 @@ def main():
     samplers = StatevectorSampler(), AerSampler(), qt.QiskitSampler()
     for title, *case in [
         ("Estimator, one PUB", estimators, False, False),
-        (
-            "Estimator, a newly bound circuit for each row, binding included",
-            estimators,
-            False,
-            True,
-        ),
+        ("Estimator, binding a circuit for each row", estimators, False, True),
         ("Sampler, one PUB, 1,024 shots", samplers, True, False),
     ]:
-        print(f"{title}\n")
+        print(f"## {title}\n")
         print_table(header, (primitive_row(size, *case) for size in PRIMITIVE_SIZES))
 
 

@@ -1,9 +1,12 @@
-"""Whole training steps through ``qt.TorchLayer``, beside PennyLane's layer on its simulators.
+"""qt.TorchLayer beside PennyLane's layer
 
-A step is the loss on float32 inputs, its gradient, and a step of ``torch.optim.SGD``. "Floor" is
-the same step through ``torch.nn.Linear``, so it is the time that Torch takes by itself.
+Each time is the median of a whole training step: the loss on float32 inputs, its gradient, and a
+step of `torch.optim.SGD`, repeated for 0.3 seconds and at least once. The circuit is an
+`AngleEmbedding` and `StronglyEntanglingLayers`, with Z read on every qubit. All three layers are
+checked to reach the same weights. Lightning runs with `device_vjp=True`.
 
-    python -m benchmarks.torch_layer
+"First step" includes tracing and checking the QNode. "Gain" is over the quicker of the two others.
+"Floor" is the same step through `torch.nn.Linear`, so it is the time that Torch takes by itself.
 """
 
 import pennylane as qml
@@ -13,7 +16,7 @@ import qertify as qt
 from benchmarks.timing import duration, measure, print_table
 
 PEERS = {"default.qubit": {}, "lightning.qubit": {"device_vjp": True}}
-WORKLOADS = [(4, 3, 1), (4, 3, 32), (6, 3, 32), (8, 4, 1), (8, 4, 32), (12, 4, 1), (12, 4, 32)]
+WORKLOADS = [(4, 3, 1), (4, 3, 32), (8, 4, 32), (12, 4, 1), (12, 4, 32)]
 
 
 def make_layer(kind, qubits, layers, device="default.qubit", **options):
@@ -49,7 +52,7 @@ def row(qubits, layers, rows):
     for step, model in zip(steps[1:], models[1:], strict=True):
         measure(step, 0)
         torch.testing.assert_close(model.weights, models[0].weights)
-    ours, *peers = (measure(step, 0.6).seconds for step in steps)
+    ours, *peers = (measure(step, 0.3).seconds for step in steps)
     floor = measure(training_step(torch.nn.Linear(qubits, qubits), inputs), 0.2).seconds
     times = map(duration, [first, ours, *peers])
     return [f"{qubits}x{layers}, {rows}", *times, f"{min(peers) / ours:.0f}x", duration(floor)]

@@ -570,3 +570,24 @@ def test_a_fractional_power_is_on_default_qubits_branch(angle):
     ours, theirs = (qml.QNode(circuit, qml.device(name)) for name in ("qertify", "default.qubit"))
     assert ours(angle) == pytest.approx(theirs(angle))
     assert qml.grad(ours, argnums=0)(angle) == pytest.approx(-np.sin(3.5) / 2)
+
+
+def test_random_stacks_of_modifiers_give_default_qubits_state():
+    rng = np.random.default_rng(0)
+    kinds = [qml.RX, qml.PhaseShift, qml.CRY, qml.IsingXY, qml.PSWAP, qml.SingleExcitation]
+    modifiers = [
+        lambda operation, _: qml.adjoint(operation),
+        lambda operation, wire: qml.ctrl(operation, wire, control_values=int(rng.integers(2))),
+        lambda operation, _: qml.pow(operation, [2, -1, 0.5, -1.5][rng.integers(4)]),
+    ]
+    start = [qml.Rot(*rng.normal(size=3), wire) for wire in range(4)]
+    for _ in range(100):
+        kind = kinds[rng.integers(len(kinds))]
+        operation = kind(rng.uniform(-10, 10), range(kind.num_wires))
+        for spare_wire in (2, 3):
+            operation = modifiers[rng.integers(3)](operation, spare_wire)
+        tape = qml.tape.QuantumScript([*start, operation], [qml.state()])
+        ours, theirs = (
+            qml.execute([tape], qml.device(name, wires=4)) for name in ("qertify", "default.qubit")
+        )
+        np.testing.assert_allclose(ours, theirs, atol=1e-7, err_msg=str(operation))
