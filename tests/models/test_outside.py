@@ -207,7 +207,7 @@ def test_several_values_for_each_row():
     model = nn.Sequential(nn.Linear(3, 2), nn.Tanh()).double()
     y = model(torch.tensor(X)).detach().numpy() + np.array([0.1, -0.1])
     certificate = qt.certify_fitted(model, X, y, target_range=(-2, 2))
-    assert certificate.empirical_risk == pytest.approx(0.1)
+    assert certificate.empirical_risk == pytest.approx(0.1 / 4)  # in units of the range
     with pytest.raises(qt.InputError, match="2 values for each row, and y has 1"):
         qt.certify_fitted(model, X, y[:, 0], target_range=(-2, 2))
 

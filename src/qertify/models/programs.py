@@ -127,7 +127,7 @@ class FunctionProgram:
         if len(free) != 1:
             raise InputError(
                 f"The function's arguments are {', '.join(arguments)}. Pass all but the one that"
-                " takes a row by name, as in weights={'weights': trained}."
+                " takes a row by name, as in weights={'name': trained}."
             )
         self._weights = {name: copy.deepcopy(_detached(value)) for name, value in given.items()}
         self._input_name = free[0].name
