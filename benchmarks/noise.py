@@ -1,12 +1,12 @@
-"""Exact noisy gradients, beside jitted default.mixed, TensorCircuit-NG and MindQuantum.
+"""The speed of exact noisy gradients.
 
-Each computes, in doubles, the gradient by the weights of the sum of Z over all qubits and rows.
-Peers get the same gates and channels, and must agree to 1e-9. MindQuantum pins other libraries'
-versions, so it runs from an environment of its own. JAX takes minutes to compile the larger shapes,
-so by default only those of 4 qubits run.
+Each simulator computes, in doubles, the gradient by the weights of the sum of Z over all qubits and
+rows. The peers get the same gates and channels, and must agree with qertify to 1e-9. Times leave
+out compiling. A shape such as 4x3 is 4 qubits and 3 layers. The layered circuit has depolarising
+noise and amplitude damping on every qubit.
 
-    python -m benchmarks.apart    # once
-    python -m benchmarks.noise [--all | --only WORD]
+MindQuantum runs from an environment of its own, which `python -m benchmarks.apart` makes. JAX takes
+minutes to compile wider circuits, so `python -m benchmarks.noise --all` times those separately.
 """
 
 import argparse

@@ -252,23 +252,39 @@ def test_the_command_lists_and_refuses(cli):
     assert cli("reproduce", "bandit", "--backend", "aer").code == cli("reproduce").code == 2
 
 
+def docs(name):
+    return (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+
+
 def test_the_docs_list_every_claim_with_its_rule():
-    page = (Path(__file__).parents[2] / "docs" / "reproduction-tables.md").read_text(
-        encoding="utf-8"
-    )
+    page = docs("results/reproduction.md")
     for experiment in EXPERIMENTS.values():
         assert experiment.assumed in page
         for claim, rule in experiment.claims.items():
             assert any(claim in line and rule.text in line for line in page.splitlines())
 
 
-def test_the_prose_has_the_counts_of_the_generated_page():
-    prose, tables = (
-        (Path(__file__).parents[2] / "docs" / f"{name}.md").read_text(encoding="utf-8")
-        for name in ("reproduction", "reproduction-tables")
-    )
-    counts = re.findall(r"(?:claims|own): of \d+, (\d+) held, (\d+) failed, (\d+) not", tables)
-    assert counts == re.findall(r"^\| [^|]+ \| (\d+) \| (\d+) \| (\d+) \|", prose, re.MULTILINE)
-    assert sum(int(count) for row in counts for count in row) == sum(
-        len(experiment.claims) for experiment in EXPERIMENTS.values()
-    )
+def test_the_prose_has_the_counts_and_figures_of_the_generated_page():
+    prose, page = docs("reproduction.md"), docs("results/reproduction.md")
+    counts = []
+    for part in page.split("\n## ")[2:]:
+        rows = [line.split(" | ") for line in part.splitlines()]
+        counts += [
+            (part.startswith('"Ent'), row[1], row[4].strip("*| "))
+            for row in rows
+            if len(row) > 4 and re.fullmatch("(paper|ours)(, fitted)?", row[1])
+        ]
+    groups = [
+        [one for one in counts if one[0] and "paper" in one[1]],
+        [one for one in counts if not one[0] and "paper" in one[1]],
+        [one for one in counts if "ours" in one[1]],
+    ]
+    for group in groups:
+        verdicts = [sum(one[2].startswith(name) for one in group) for name in claims.VERDICTS]
+        fitted = sum("fitted" in whose and "holds" in found for _, whose, found in group)
+        excluding = sum(found == "holds†" for *_, found in group)
+        assert " | ".join(map(str, [*verdicts, fitted, excluding])) in prose
+    assert len(counts) == sum(len(experiment.claims) for experiment in EXPERIMENTS.values())
+    table_1 = page.split("### ")[1]
+    measured = {f"{float(mean):.3f}" for mean in re.findall(r"(0\.\d+) ±", table_1)}
+    assert set(re.findall(r"\b0\.\d+", prose)) <= measured

@@ -29,11 +29,18 @@ def backend(
 ) -> EstimatorEngine:
     """An engine that measures with a finite number of shots.
 
+    Each call draws fresh shots. The engine cannot be pickled, so keep its models with ``save``.
+
+    A real device's time is estimated as 2 s a job and 0.35 ms an execution, or more for a long
+    circuit. Each job is limited to twice its estimate plus 10 s, and to what is left of the budget.
+    It counts for the time that IBM reports, or for its estimate if that is more. Above 14 qubits,
+    the rehearsal that counts the jobs takes every readout as 0.
+
     Args:
         name: ``"aer"`` has shot noise only. ``"fake_aachen"`` and the like add that device's noise
             model, with no account and no network. ``"ibm_aachen"`` and the like are real devices,
             reached with your saved account. It may also be your own ``NoiseModel``,
-            ``AerSimulator`` or fake backend.
+            ``AerSimulator`` or fake backend. Errors on particular qubits need a coupling map.
         shots: Shots for each circuit and measurement basis: 4096, or 1024 on a real device.
         seed: Makes a simulated run repeatable.
         jobs: Where a real device's job ids and results are kept, so that an interrupted run does

@@ -24,8 +24,19 @@ _SETTING = re.compile(
 def noisy(circuit: Circuit, noise: Any) -> Circuit:
     """Add noise channels to a circuit.
 
+    A Qiskit model sees qubit k as its qubit k, and each gate under Qiskit's name for it. A gate
+    that is not among its ``basis_gates`` is rewritten in them, and nothing is routed, merged or
+    cancelled. An error on ``measure`` joins the readout error. A warning names gates that miss
+    their errors. Refused are a device's model that lacks a coupling that the circuit needs (pass
+    the device itself), readout errors on several qubits at once, and noise passes other than
+    relaxation during delays.
+
+    A PennyLane model may use a gate's angles in the gates that it adds, as for over-rotation, but
+    not in a channel. All the readouts of one qubit must get the same noise.
+
     Args:
-        circuit: Any circuit. Amplitude inputs are loaded by gates, which are noisy too.
+        circuit: Any circuit, though a device refuses one that already holds channels. Amplitude
+            inputs are loaded by gates, which are noisy too, and are not those of a backend.
         noise: A ``Noise``; its depolarising chance alone; text such as
             ``"depolarising=0.01,readout=0.02"``; a device, as ``"fake_aachen"`` or a ``BackendV2``;
             or a Qiskit or PennyLane ``NoiseModel``. ``None`` adds nothing.

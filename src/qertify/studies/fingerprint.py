@@ -5,7 +5,6 @@ second knows a function by its name or its own text alone.
 """
 
 import copyreg
-import dis
 import functools
 import hashlib
 import importlib.util
@@ -16,7 +15,7 @@ import pickle
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -24,6 +23,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from qertify.base.files import is_file
+from qertify.base.functions import operands
 from qertify.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -178,7 +178,7 @@ def _parts(value: Any) -> list[Any] | None:
     """
     match value:
         case CodeType():
-            imported = map(_imported, _operands(value, "IMPORT_NAME"))
+            imported = map(_imported, operands(value, "IMPORT_NAME"))
             return [value.co_code, value.co_names, value.co_varnames, *value.co_consts, *imported]
         case ModuleType() if is_users(value.__name__):
             return _members(value)
@@ -200,7 +200,7 @@ def _function_parts(function: FunctionType) -> list[Any]:
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     if not is_users(function.__module__):
         return [*_installed(function), *(enclosed if "<locals>" in function.__qualname__ else ())]
-    names = _operands(function.__code__, "LOAD_GLOBAL", "LOAD_NAME")
+    names = operands(function.__code__, "LOAD_GLOBAL", "LOAD_NAME")
     # As bytes, a script's own name is not taken for a data file, whose comments would count.
     scope = function.__globals__ | {"__file__": str(function.__globals__.get("__file__")).encode()}
     named = [scope[name] for name in names if name in scope]
@@ -215,13 +215,6 @@ def _members(owner: object) -> list[Any]:
     members = sorted(vars(owner).items())
     shown = (member for member in members if callable(member[1]) or not member[0].startswith("__"))
     return list(itertools.chain.from_iterable(shown))
-
-
-def _operands(code: CodeType, *operations: str) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _operands(constant, *operations)
 
 
 def _imported(name: str) -> object:

@@ -31,14 +31,14 @@ def watched(named: Iterable[Path]) -> Iterator[dict[Path, Stamp]]:
     """
     read: dict[Path, Stamp] = {}
     written: set[Path] = set()
-    unseen = {path: _stamp(path) for path in named}
+    unseen = {path: stamp_of(path) for path in named}
 
     def note(path: Path, reads: bool) -> None:
         if path not in read and path not in written:
             if not reads:
                 written.add(path)
             elif _may_be_data(path):
-                read[path] = _stamp(path)
+                read[path] = stamp_of(path)
 
     inputs: dict[Path, Stamp] = {}
     with watching_files(note):
@@ -79,7 +79,7 @@ class Inputs:
             if (task, path) not in self._stamps:
                 self._stamps[task, path] = stamp
                 digest = _digest(path)
-                is_steady = stamp == _stamp(path) and digest == known.get(name, digest)
+                is_steady = stamp == stamp_of(path) and digest == known.get(name, digest)
                 news[name] = digest if is_steady else _CHANGED
             elif stamp != self._stamps[task, path] and _digest(path) != known.get(name):
                 news[name] = _CHANGED
@@ -103,7 +103,7 @@ def _portable_name(path: Path) -> str:
     return str(path)
 
 
-def _stamp(path: Path) -> Stamp:
+def stamp_of(path: Path) -> Stamp:
     with suppress(OSError, ValueError):
         status = path.stat()
         return (0, 0) if path.is_dir() else (status.st_size, status.st_mtime_ns)

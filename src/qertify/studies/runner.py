@@ -43,8 +43,11 @@ def sweep(
     Args:
         study: A ``Study``, or the path of its TOML file.
         store: A file that keeps each cell as it finishes. A later run computes only what it lacks.
-        workers: How many local processes. By default there is one for each core.
+        workers: How many local processes. By default there is one for each core. They share the
+            memory, and a cell that is too large for its share runs again at the end, alone.
         cluster: A Dask scheduler's address, a client or a cluster, in place of local processes.
+            The run waits for a first worker as long as that takes. It stops, and can be resumed, if
+            the scheduler is lost, or if no worker is left for 30 seconds.
         seed: Chooses the set of seeds.
 
     Returns:

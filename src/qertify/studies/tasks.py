@@ -26,6 +26,7 @@ from qertify.circuits import (
 from qertify.errors import InputError
 from qertify.graphs.settings import SolverTraining
 from qertify.storage.circuit_files import read_circuit
+from qertify.studies.inputs import Stamp, stamp_of
 from qertify.studies.store import Metrics
 from qertify.training.settings import Schedule, Training
 
@@ -427,9 +428,6 @@ def _solver(
     return train_solver(problem, size, seed=seed, **options)
 
 
-def _stamp(source: str | Path) -> tuple[int, int] | None:
+def _stamp(source: str | Path) -> Stamp:
     """What tells a cache that a file has changed. ``None`` if ``source`` is not a file."""
-    if not is_file(source):
-        return None
-    status = Path(source).stat()
-    return status.st_mtime_ns, status.st_size
+    return stamp_of(Path(source)) if is_file(source) else None
