@@ -168,7 +168,7 @@ class Study:
         return inspect.signature(self.function).parameters
 
     def _checked_grids(self) -> Sequence[Grid]:
-        grids = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
+        grids: Sequence[Any] = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
         if not grids or self.grid == {}:
             raise InputError(f"The grid is empty. {_GIVE_VALUES}")
         for grid in grids:

@@ -1,6 +1,5 @@
 """``select``: which ansatz to use on a table."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -157,9 +156,7 @@ def select(
     # Bad settings are refused before the work.
     Goals.checked(estimator, task.target, metric=metric, loss=None, **goals)
     is_steered = sensitivity is not None or sample_weight is not None
-    certified = functools.partial(
-        certify, X=X, y=y, delta=delta, target_range=ends, sample_weight=sample_weight, **goals
-    )
+    claims = goals | {"delta": delta, "target_range": ends, "sample_weight": sample_weight}
     while True:
         split = split_table(X, task.target, **splitting)
         rows = split.training
@@ -177,7 +174,7 @@ def select(
             aim = resolved_metric(estimator, metric, task.target, is_steered=True)
         winner = search.winner(entries[found.winner])
         # With the same arguments, certify makes the same split.
-        certificate = certified(winner, method="half-split", metric=aim, **splitting)
+        certificate = certify(winner, X, y, method="half-split", metric=aim, **claims, **splitting)
         if certificate.time is None or split.forward is not None:
             break
         # Only the winner's errors showed that the rows drift, so choose again without the later.
