@@ -1,6 +1,9 @@
-"""How the bond dimension that the equivariant circuit needs grows with cities and depth.
+"""The bond dimension that the equivariant TSP circuit needs.
 
-python -m benchmarks.bond_dimension
+Each cell is the least bond dimension, from the ladder 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, at which a
+matrix product state loses under 1% of its squared norm in a tour's first step. It takes one
+unit-square instance of each size, in random city order, and angles from 400 episodes of Q-learning
+at 8 cities.
 """
 
 import numpy as np
@@ -11,15 +14,12 @@ from qertify.graphs.tsp.equivariant import EquivariantPolicy
 from qertify.graphs.tsp.problem import PROBLEM
 from qertify.graphs.tsp.q_training import q_learn
 
-SIZES = (8, 12, 16, 24, 32)
-BONDS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+SIZES = (8, 12, 16, 24)
+BONDS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 TOLERANCE = 0.01
 
 
 def needed_bonds(policy):
-    """At each size, the least of ``BONDS`` at which the first step's state loses under 1% of its
-    squared norm.
-    """
     untried = list(BONDS)
     for size in SIZES:
         circuit = policy.circuit(PROBLEM.generate(size, np.random.default_rng(size)), [0])
@@ -40,6 +40,7 @@ def trained(scaling, depth):
 
 
 if __name__ == "__main__":
-    cases = [("sqrt", 1), ("sqrt", 2), ("sqrt", 3), ("sqrt", 4), ("skolik", 1)]
-    rows = ([*case, *needed_bonds(trained(*case))] for case in cases)
-    print_table(["scaling", "depth", *(f"{size} cities" for size in SIZES)], rows)
+    cases = [("sqrt", 1), ("sqrt", 3), ("skolik", 1)]
+    policies = (trained(*case) for case in cases)
+    rows = ([policy.name, policy.depth, *needed_bonds(policy)] for policy in policies)
+    print_table(["Circuit", "Depth", *(f"{size} cities" for size in SIZES)], rows)

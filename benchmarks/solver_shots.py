@@ -1,9 +1,9 @@
-"""What shots cost the graph policies: the tables of docs/solvers.md and docs/transfer.md.
+"""What shots and noise cost the graph policies.
 
-Run: python -m benchmarks.solver_shots [shipped] [needed] [against_bit_strings]
+Each policy is decoded greedily from one start. A loss is how much worse its solutions are than
+those from exact, noiseless expectations on the same fresh instances, in percent, with its standard
+error. The published TSP circuits are trained at 10 cities.
 """
-
-import sys
 
 import numpy as np
 
@@ -33,31 +33,36 @@ def percent_worse(problem, found, reference):
     return f"{changes.mean():.2f} ± {changes.std(ddof=1) / len(changes) ** 0.5:.2f}"
 
 
-def published(circuit, size=10):
+def published(circuit):
     trainer = "q-learning" if circuit == "pooled" else "direct"
-    return qt.train_solver("tsp", size, circuit=circuit, trainer=trainer)
+    return qt.train_solver("tsp", 10, circuit=circuit, trainer=trainer)
 
 
 def shipped():
+    print("## The shipped policies with 4,096 shots a move\n")
+    print("The loss on 200 instances of 100 nodes, in each family.\n")
+
     def row(solver, family):
-        exam = exam_for(solver, 100, 400, family)
+        exam = exam_for(solver, 100, 200, family)
         exact = objectives(exam, solver)
-        measured = (objectives(exam, solver.under(noise, 4096)) for noise in (0, 0.001, 0.01))
+        measured = (objectives(exam, solver.under(noise, 4096)) for noise in (0, 0.01))
         losses = (percent_worse(solver.problem, found, exact) for found in measured)
         return solver.problem.name, family, *losses
 
     solvers = map(default_solver, PROBLEMS)
     rows = (row(solver, family) for solver in solvers for family in solver.problem.families)
-    print_table(["Problem", "Family", "No noise", "Noise 0.001", "Noise 0.01"], rows)
+    print_table(["Problem", "Family", "No noise", "Depolarising noise of 0.01"], rows)
 
 
 def needed():
+    print("## The shots needed\n")
+    print("The least power of 4 that loses at most 2%, on 32 instances of each size.\n")
     solvers = {f"`{name}`, shipped": default_solver(name) for name in PROBLEMS}
     solvers |= {f"`tsp`, `{name}`": published(name) for name in ("equivariant", "pooled")}
 
     def cell(solver, size):
-        found = shots_needed(exam_for(solver, size, 64), solver, 64).shots
-        return "over 10¹¹" if found is None else f"{found:,}" if found < 1e6 else f"{found:.1e}"
+        found = shots_needed(exam_for(solver, size, 32), solver, 32).shots
+        return "over 10¹¹" if found is None else f"{found:,}"
 
     rows = ([name, *(cell(solver, size) for size in SIZES)] for name, solver in solvers.items())
     print_table(["Policy", *map(str, SIZES)], rows)
@@ -74,10 +79,14 @@ def with_whole_bit_strings(solver, instance, engine):
 
 
 def against_bit_strings():
-    """Shots are few, so that they cost something at a size that the state vector holds."""
+    print("## The closed form beside whole bit strings\n")
+    print(
+        "The closed form may leave out correlations between terms, which `qt.Shots` keeps. These"
+        " are 200 instances of 10 nodes, with so few shots that they matter.\n"
+    )
 
     def row(solver, shots):
-        exam, engine = exam_for(solver, 10, 300), qt.Shots(shots, SEED)
+        exam, engine = exam_for(solver, 10, 200), qt.Shots(shots, SEED)
         exact, apart = objectives(exam, solver), objectives(exam, solver.under(shots=shots))
         instances = map(exam.instance, range(exam.count))
         together = np.array([with_whole_bit_strings(solver, one, engine) for one in instances])
@@ -88,11 +97,11 @@ def against_bit_strings():
         *((default_solver(name), 16) for name in PROBLEMS),
         (published("equivariant"), 256),
     ]
-    header = ["Problem", "Circuit", "Shots", "% lost, closed form", "% lost, `qt.Shots`"]
+    header = ["Problem", "Circuit", "Shots", "Loss, closed form", "Loss, `qt.Shots`"]
     print_table(header, (row(*case) for case in cases))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shipped, needed, against_bit_strings)}
-    for chosen in sys.argv[1:] or parts:
-        parts[chosen]()
+    shipped()
+    needed()
+    against_bit_strings()

@@ -1,4 +1,10 @@
-"""Time and memory of the graph solvers: python -m benchmarks.solvers"""
+"""Time and memory of the graph solvers.
+
+The first table sets `qt.solve` beside NetworkX's approximations, on one random instance of 100
+nodes. A tour should be short, and a cut or a set large. Commands run from a new process to the
+printed result, with their kernels already compiled. The last table trains with the default steps,
+and includes the knapsack of `examples/own_problem.py`, which is written in plain Python.
+"""
 
 import json
 import os
@@ -6,121 +12,85 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from networkx import approximation
 
 import qertify as qt
 from benchmarks.timing import duration, measure, print_table
+from examples.own_problem import Knapsack
 
-G55 = Path(__file__).resolve().parents[2] / "shared/data/gset/G55.txt"
+
+def timed(call):
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
 
 
 def against_networkx():
-    points = np.random.default_rng(0).random((100, 2))
-    cities = nx.Graph()
-    cities.add_weighted_edges_from(
-        (u, v, np.hypot(*points[u] - points[v])) for u, v in combinations(range(100), 2)
-    )
+    points, cities = np.random.default_rng(0).random((100, 2)), nx.Graph()
+    for u, v in combinations(range(100), 2):
+        cities.add_edge(u, v, weight=np.hypot(*points[u] - points[v]))
     graph = nx.gnm_random_graph(100, 500, seed=0)
-
-    def tour_length(tour):
-        return nx.path_weight(cities, [*tour, tour[0]], "weight")
-
-    jobs = [
-        (
-            "tsp",
-            points,
-            tour_length,
-            "christofides",
-            lambda: nx.approximation.christofides(cities)[:-1],
-        ),
-        (
-            "maxcut",
-            graph,
-            lambda side: nx.cut_size(graph, side),
-            "one_exchange",
-            lambda: nx.approximation.one_exchange(graph, seed=0)[1][0],
-        ),
-        (
-            "mis",
-            graph,
-            len,
-            "maximum_independent_set",
-            lambda: nx.approximation.maximum_independent_set(graph),
-        ),
-    ]
-    for problem, source, objective, peer, peer_call in jobs:
-        peer_time, peer_objective = measure(peer_call).seconds, objective(peer_call())
+    peers = {
+        "tsp": ("christofides", lambda: approximation.christofides(cities)[:-1]),
+        "maxcut": ("one_exchange", lambda: approximation.one_exchange(graph, seed=0)[1][0]),
+        "mis": ("maximum_independent_set", lambda: approximation.maximum_independent_set(graph)),
+    }
+    objectives = {
+        "tsp": lambda tour: nx.path_weight(cities, [*tour, tour[0]], "weight"),
+        "maxcut": partial(nx.cut_size, graph),
+        "mis": len,
+    }
+    for problem, (peer, peer_call) in peers.items():
+        objective, source = objectives[problem], points if problem == "tsp" else graph
+        solution, seconds = timed(peer_call)
+        yield problem, f"NetworkX `{peer}`", duration(seconds), f"{objective(solution):.4g}"
         for decoding in ("greedy", "rebuild"):
+            call = partial(qt.solve, problem, source, decoding=decoding)
+            seconds, value = measure(call, 0.3).seconds, objective(call().solution)
+            yield problem, f"qertify, `{decoding}`", duration(seconds), f"{value:.4g}"
 
-            def call(problem=problem, source=source, decoding=decoding):
-                return qt.solve(problem, source, decoding=decoding)
 
-            seconds, result = measure(call, 0.5).seconds, call()
-            assert np.isclose(objective(result.solution), result.objective)
-            ours = f"{problem}, {decoding}", duration(seconds), f"{result.objective:.4g}"
-            yield (
-                *ours,
-                peer,
-                duration(peer_time),
-                f"{peer_objective:.4g}",
-                f"{peer_time / seconds:.3g}x",
-            )
+def run_command(folder, *arguments):
+    command = [sys.executable, "-m", "qertify", "solve", arguments[0], folder / arguments[1]]
+    start = time.perf_counter()
+    with subprocess.Popen([*command, *arguments[2:], "--json"], stdout=subprocess.PIPE) as process:
+        result, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
+    spent = duration(time.perf_counter() - start), f"{usage.ru_maxrss / 1024:.0f} MB"
+    return f"`qertify solve {' '.join(arguments)}`", *spent, f"{result['objective']:.5g}"
 
 
 def whole_commands():
-    """From a new process to the printed result, with every baseline."""
-    with tempfile.TemporaryDirectory() as folder:
-        cities = Path(folder) / "10000-cities.csv"
-        np.savetxt(
-            cities,
-            np.random.default_rng(0).random((10_000, 2)),
-            delimiter=",",
-            header="x,y",
-            comments="",
-        )
-        for problem, path in [("tsp", cities), *[("maxcut", G55)] * G55.exists()]:
-            command, start = (
-                [sys.executable, "-m", "qertify", "solve", problem, path, "--json"],
-                time.perf_counter(),
-            )
-            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-                result, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
-            spent = duration(time.perf_counter() - start), f"{usage.ru_maxrss / 1024:.0f} MB"
-            yield (
-                f"qertify solve {problem} {path.name}",
-                *spent,
-                result["rollouts"],
-                f"{result['objective']:.5g}",
-            )
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for size in (100, 1000, 100_000):
+            points = np.random.default_rng(0).random((size, 2))
+            np.savetxt(folder / f"{size}.csv", points, delimiter=",", header="x,y", comments="")
+        graph = nx.gnm_random_graph(1000, 5000, seed=0)
+        nx.write_graphml(graph, folder / "1000.graphml")
+        str(qt.solve("tsp", folder / "100.csv")), str(qt.solve("maxcut", nx.cycle_graph(30)))
+        yield run_command(folder, "tsp", "100.csv")
+        yield run_command(folder, "tsp", "1000.csv")
+        yield run_command(folder, "tsp", "1000.csv", "--no-baselines")
+        yield run_command(folder, "tsp", "100000.csv", "--greedy", "--no-baselines")
+        yield run_command(folder, "maxcut", "1000.graphml")
 
 
 def training():
-    for problem in ("tsp", "maxcut"):
+    for problem in ("tsp", "maxcut", Knapsack()):
         qt.train_solver(problem, 10, steps=1)
-        start = time.perf_counter()
-        solver = qt.train_solver(problem, 50)
-        yield (
-            problem,
-            solver.steps,
-            duration(time.perf_counter() - start),
-            f"{solver.history[-1]:.3f}",
-        )
+        solver, seconds = timed(partial(qt.train_solver, problem, 20))
+        yield solver.problem.name, solver.steps, duration(seconds), f"{solver.history[-1]:.3f}"
 
 
 if __name__ == "__main__":
-    header = [
-        "qt.solve, 100 nodes",
-        "Time",
-        "Objective",
-        "NetworkX",
-        "Its time",
-        "Its objective",
-        "Speed-up",
-    ]
-    print_table(header, against_networkx())
-    print_table(["Command", "Time", "Peak memory", "Rollouts", "Objective"], whole_commands())
-    print_table(["Training at 50 nodes", "Steps", "Time", "Objective / greedy rule's"], training())
+    print("## Beside NetworkX\n")
+    print_table(["Problem", "Method", "Time", "Objective"], against_networkx())
+    print("## Whole commands\n\nA file's name gives its number of nodes.\n")
+    print_table(["Command", "Time", "Peak memory", "Objective"], whole_commands())
+    print("## Training at size 20\n")
+    print_table(["Problem", "Steps", "Time", "Objective / greedy rule's"], training())

@@ -1,64 +1,64 @@
-"""The published circuit's tour quality from random starts, under both trainers.
+"""Tours of the published equivariant circuit.
 
-It needs the test sets of Skolik et al.
-
-python -m benchmarks.tour_quality [FOLDER_WITH_tsp10.npz]
+The circuit has depth 1, and is trained with the default steps on fresh cities in the unit square.
+The test sets of Skolik et al., "Equivariant quantum circuits for learning on weighted graphs", are
+read from `../shared/data/skolik`.
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 
 import qertify as qt
-from benchmarks.timing import print_table
+from benchmarks.timing import DATA, print_table
 from qertify.graphs.tsp.instance import Cities
-from qertify.graphs.tsp.problem import PROBLEM
 
-SKOLIK = Path(__file__).resolve().parents[2] / "shared" / "data" / "skolik"
-TRAINERS = ("q-learning", "direct")
+SEEDS = 5
 
 
-def lengths(model, instances):
-    return np.array([cities.tour_length(model.policy.tour(cities)) for cities in instances])
-
-
-def on_skoliks_sets(folder, size, trainer):
-    """Train with ten seeds, and take the mean ratio to the optimum on the 100 test instances."""
-    data = np.load(folder / f"tsp{size}.npz")
+def on_skoliks_set(size, trainer):
+    data, ratios = np.load(DATA / f"skolik/tsp{size}.npz"), []
     test = [Cities.from_coordinates(points, unit=1.0) for points in data["test_coords"]]
-    models = (
-        qt.train_solver("tsp", size, circuit="equivariant", trainer=trainer, seed=seed)
-        for seed in range(10)
+    for seed in range(SEEDS):
+        model = qt.train_solver("tsp", size, circuit="equivariant", trainer=trainer, seed=seed)
+        lengths = [cities.tour_length(model.policy.tour(cities)) for cities in test]
+        ratios.append(np.mean(lengths / data["test_opt_length"]))
+    return size, trainer, *map("{:.3f}".format, np.quantile(ratios, [0, 0.5, 1]))
+
+
+def trainers():
+    print("## The two trainers\n")
+    print(f"The mean ratio to the optimum on Skolik's 100 test instances, over {SEEDS} seeds.\n")
+    rows = (on_skoliks_set(size, how) for size in (10, 20) for how in ("q-learning", "direct"))
+    print_table(["Cities", "Trainer", "Best seed", "Median", "Worst seed"], rows)
+
+
+def transfers():
+    print("## From 10 cities to more\n")
+    print(
+        "One policy for each scaling of the angles, on 200 fresh instances of each size. Ratios are"
+        " to the optimum, and from 100 cities to the Held-Karp bound. The rescaling is learnt below"
+        " 20 cities.\n"
     )
-    ratios = sorted(np.mean(lengths(model, test) / data["test_opt_length"]) for model in models)
-    return [
-        size,
-        trainer,
-        *(f"{ratio:.3f}" for ratio in (ratios[0], np.median(ratios), ratios[7], ratios[9])),
-    ]
-
-
-def zero_shot_at_15(circuit, trainer):
-    """The mean cost of 500 instances on U[0.1, 2] over three seeds, trained at 8 and 10 nodes."""
-    rng = np.random.default_rng(15)
-    test = [PROBLEM.generate(15, rng, "uniform-edges") for _ in range(500)]
-    options = {"circuit": circuit, "trainer": trainer, "families": "uniform-edges"}
-    costs = [
-        [lengths(qt.train_solver("tsp", size, seed=seed, **options), test) for seed in range(3)]
-        for size in (8, 10)
-    ]
-    return [circuit, trainer, *(f"{np.mean(cost):.2f}" for cost in costs)]
+    rows, estimates = [], {}
+    for circuit in ("equivariant", "skolik", "pooled"):
+        model = qt.train_solver("tsp", 10, circuit=circuit)
+        study = qt.transfer(model, (20, 100, 200), rescale=True, shot_instances=0)
+        estimates[circuit] = study.at(200).estimate
+        for row in (study.source, *study.targets):
+            others = (row.fine_tuned, row.rescaled, row.simple_rule)
+            ratios = [row.zero_shot.mean_ratio, row.zero_shot.certificate.risk_bound]
+            ratios += [one and one.mean_ratio for one in others]
+            rows.append([circuit, row.size, *(f"{one:.3f}" if one else "" for one in ratios)])
+    names = ["Zero-shot", "Certified at 95%", "Fine-tuned", "Rescaled", "Nearest neighbour"]
+    print_table(["Circuit", "Cities", *names], rows)
+    terms = estimates["equivariant"]
+    print(
+        "For `equivariant` at 200 cities, the paper's transfer estimate takes these terms from a"
+        f" quality of {terms.source_quality:.2f}: G_n is {terms.generalisation:.2f}, the structural"
+        f" term {terms.structural:.2f}, and the worst-case parametric term"
+        f" {terms.parametric_worst_case:.1f}."
+    )
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if sys.argv[1:] else SKOLIK
-    rows = (on_skoliks_sets(folder, size, trainer) for size in (10, 20) for trainer in TRAINERS)
-    print_table(["cities", "trainer", "best seed", "median", "eighth best", "worst"], rows)
-    cases = [
-        ("equivariant", "direct"),
-        *((circuit, "q-learning") for circuit in ("equivariant", "pooled", "su2")),
-    ]
-    print_table(
-        ["circuit", "trainer", "8 to 15", "10 to 15"], (zero_shot_at_15(*case) for case in cases)
-    )
+    trainers()
+    transfers()

@@ -1,21 +1,23 @@
-"""One greedy tour of the equivariant circuit, against lightning.qubit and beyond its reach.
+"""Time of one greedy tour of the published equivariant circuit.
 
-python -m benchmarks.tours [TSPLIB_FILE]
+The first table takes the depth-1 closed form to sizes that no state vector holds. Its peak memory
+is that of the whole process so far. The second runs the same circuit on PennyLane's
+`lightning.qubit`, as bare tapes with one pass for all the probabilities, and checks that both give
+the same tour. Times are medians after a first call.
 """
 
 import resource
 import sys
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import duration, measure, print_table
+from benchmarks.timing import DATA, duration, measure, print_table
 from qertify.graphs.tsp.equivariant import EquivariantPolicy
 from qertify.graphs.tsp.instance import Cities
 from qertify.graphs.tsp.problem import PROBLEM
 
-USA = Path(__file__).resolve().parents[2] / "shared" / "data" / "tsplib" / "usa13509.tsp"
+USA = DATA / "tsplib" / "usa13509.tsp"
 GAMMAS, BETAS = [1.0, 0.5, -0.3], [1.1, 0.2, -0.1]
 
 
@@ -49,43 +51,33 @@ def against_lightning(size, depth):
     import pennylane as qml
 
     points, angles = np.random.default_rng(size).random((size, 2)), (GAMMAS[:depth], BETAS[:depth])
-    policy, device = (
-        EquivariantPolicy.from_angles(*angles, "skolik"),
-        qml.device("lightning.qubit", wires=size),
-    )
+    policy = EquivariantPolicy.from_angles(*angles, "skolik")
+    device = qml.device("lightning.qubit", wires=size)
     cities = Cities.from_coordinates(points, unit=1.0)
     ours = measure(lambda: policy.tour(cities))
     peer = measure(lambda: lightning_tour(device, cities.matrix(), *angles))
     assert policy.tour(cities).tolist() == lightning_tour(device, cities.matrix(), *angles), (
         "the tours differ"
     )
-    times = map(duration, (ours.seconds, ours.first, peer.seconds))
+    times = map(duration, (ours.seconds, peer.seconds))
     return [size, depth, *times, f"{peer.seconds / ours.seconds:,.0f}x"]
 
 
 def at_scale(cities):
     policy = EquivariantPolicy.from_angles(1.0, 1.1)
     seconds = measure(lambda: policy.tour(cities), budget=0.3).seconds
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
-    return [
-        cities.name,
-        cities.size,
-        duration(seconds),
-        f"{1e9 * seconds / cities.size**2:.1f} ns",
-        f"{peak:.0f} MB",
-    ]
+    megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / megabyte
+    each_pair = f"{1e9 * seconds / cities.size**2:.1f} ns"
+    return [cities.name, f"{cities.size:,}", duration(seconds), each_pair, f"{peak:.0f} MB"]
 
 
 if __name__ == "__main__":
-    instances = [
-        PROBLEM.generate(size, np.random.default_rng(0)) for size in (100, 1000, 4000, 8000)
-    ]
-    instances += [PROBLEM.load(path) for path in sys.argv[1:] or filter(Path.exists, [USA])]
-    print_table(
-        ["instance", "cities", "depth-1 tour", "time / cities²", "peak memory"],
-        map(at_scale, instances),
-    )
+    instances = [PROBLEM.generate(size, np.random.default_rng(0)) for size in (100, 1000, 4000)]
+    instances += [PROBLEM.load(USA)] if USA.exists() else []
+    print("## Large instances\n")
+    header = ["Instance", "Cities", "Depth-1 tour", "Time / cities²", "Peak memory"]
+    print_table(header, map(at_scale, instances))
+    print("## Beside lightning.qubit\n")
     rows = (against_lightning(size, depth) for size, depth in [(10, 1), (15, 1), (10, 3), (16, 3)])
-    print_table(["cities", "depth", "qertify", "first call", "lightning.qubit", "speed-up"], rows)
+    print_table(["Cities", "Depth", "qertify", "lightning.qubit", "Speed-up"], rows)
