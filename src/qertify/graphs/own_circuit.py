@@ -55,14 +55,28 @@ class GraphCircuit(ABC):
 
     @abstractmethod
     def build(self, instance: Any) -> Circuit:
-        """The circuit for one instance, whose readout number m scores move m."""
+        """The circuit for one instance, whose readout number m scores move m.
+
+        Args:
+            instance: the problem's instance.
+        """
 
     @abstractmethod
     def inputs(self, instance: Any, state: Any, moves: IntArray) -> ArrayLike:
-        """The values of that circuit's inputs in a state, whose legal moves are ``moves``."""
+        """The values of that circuit's inputs in a state, whose legal moves are ``moves``.
+
+        Args:
+            instance: the problem's instance.
+            state: the state so far. For a built-in problem, the tuple of the moves.
+            moves: its legal moves, in rising order.
+        """
 
     def layer(self, weight_name: str) -> int:
-        """The layer that a weight is in, from 1, for ``tune_layers`` and ``restart_from``."""
+        """The layer that a weight is in, from 1, for ``tune_layers`` and ``restart_from``.
+
+        Args:
+            weight_name: the name that ``build`` gave it.
+        """
         return 1
 
 

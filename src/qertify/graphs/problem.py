@@ -107,11 +107,19 @@ class Problem(Rules[InstanceT]):
         """The optimum, an ``OptimumBound`` on it, or ``None`` where neither is affordable.
 
         Without this method, ``transfer`` certifies the ratio to the simple rule.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
         """
         return None
 
     def worst_objective(self, size: int, family: str) -> float | None:
-        """A value that no solution is worse than. It serves ``quality``, and no certificate."""
+        """A value that no solution is worse than. It serves ``quality``, and no certificate.
+
+        Args:
+            size: the size of the instances.
+            family: their family.
+        """
         return None
 
     def simple_rule(self) -> Policy[InstanceT]:
@@ -122,16 +130,26 @@ class Problem(Rules[InstanceT]):
         """By name, rules on the policy's classical inputs that are stronger than the simple one.
 
         They have no circuit, and each result runs them under the circuit's search and budget.
+
+        :meta private:
         """
         return {}
 
     def caveats(self, policy: CircuitPolicy[InstanceT]) -> tuple[str, ...]:
-        """What each result says of how much the circuit is worth."""
+        """What each result says of how much the circuit is worth.
+
+        :meta private:
+        """
         such_as = f", such as {self.dedicated_solvers}," if self.dedicated_solvers else ""
         return (f"Dedicated classical solvers{such_as} generally do better than this method.",)
 
     def baselines(self, instance: InstanceT, seed: int = 0) -> tuple[MethodResult, ...]:
-        """What the classical methods reach: the simple rule first, and by default random runs."""
+        """What the classical methods reach: the simple rule first, and by default random runs.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            seed: for the methods that draw random numbers.
+        """
         rng = np.random.default_rng(seed)
         objectives = [self.random_run(instance, rng)[1] for _ in range(_RANDOM_RUNS)]
         greedy = self.greedy_solution(self.simple_rule(), instance)
@@ -141,13 +159,22 @@ class Problem(Rules[InstanceT]):
         )
 
     def polish(self, instance: InstanceT, solution: Any) -> Any:
-        """Return a better solution by classical local search. It must keep it feasible."""
+        """Return a better solution by classical local search. It must keep it feasible.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            solution: the last state of a run.
+        """
         raise InputError(
             f"{self.name} has no local search. Write polish(instance, solution), or leave it out."
         )
 
     def size_of(self, instance: InstanceT) -> int:
-        """The instance's own ``size``, or else its number of first moves."""
+        """The instance's own ``size``, or else its number of first moves.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+        """
         size = None if hasattr(instance, "shape") else getattr(instance, "size", None)
         if isinstance(size, Integral):
             return int(size)
@@ -157,23 +184,42 @@ class Problem(Rules[InstanceT]):
         """Read an instance from a file, in the likeness of one that ``generate`` gives.
 
         A NetworkX graph is read from any graph file, an array from a table or JSON, and a list,
-        dict, named tuple or dataclass from JSON. ``options`` are those of ``solve``.
+        dict, named tuple or dataclass from JSON.
+
+        Args:
+            path: the file.
+            **options: those that ``solve`` was given for reading it.
         """
         example = self.draw_instance(_EXAMPLE_SIZE, np.random.default_rng(0))
         instance: InstanceT = read_like(example, path, **options)
         return instance
 
     def convert(self, source: Any) -> InstanceT:
-        """The instance that an object in memory stands for. By default it is one already."""
+        """The instance that an object in memory stands for. By default it is one already.
+
+        Args:
+            source: what was passed to ``solve``.
+        """
         instance: InstanceT = source
         return instance
 
     def labelled(self, instance: InstanceT, solution: Any) -> Any:
-        """The solution as the user is shown it."""
+        """The solution as the user is shown it.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            solution: the last state of a run.
+        """
         return solution
 
     def write(self, instance: InstanceT, solution: Any, path: Path) -> None:
-        """Save a solution, by default as JSON."""
+        """Save a solution, by default as JSON.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            solution: the last state of a run.
+            path: the file.
+        """
         write_atomically(path, json.dumps(plain_solution(self.labelled(instance, solution))) + "\n")
 
     # What follows calls the methods above.
@@ -181,13 +227,19 @@ class Problem(Rules[InstanceT]):
     def draw_instance(
         self, size: int, rng: np.random.Generator, family: str | None = None
     ) -> InstanceT:
-        """A random instance of a family, by default the first."""
+        """A random instance of a family, by default the first.
+
+        :meta private:
+        """
         family = family or self.families[0]
         check_choice(f"The family for {self.name}", family, self.families)
         return self.generate(size, rng, *[family] * (len(self.families) > 1))
 
     def load(self, source: Any, **options: Any) -> InstanceT:
-        """An instance from a path, which ``options`` say how to read, or from an object."""
+        """An instance from a path, which ``options`` say how to read, or from an object.
+
+        :meta private:
+        """
         if isinstance(source, str | os.PathLike):
             return self.read(Path(source).expanduser(), **options)
         if options:
@@ -195,7 +247,10 @@ class Problem(Rules[InstanceT]):
         return self.convert(source)
 
     def greedy_solution(self, policy: Policy[InstanceT], instance: InstanceT) -> Any:
-        """The solution of a policy's run from one start."""
+        """The solution of a policy's run from one start.
+
+        :meta private:
+        """
         return self.solution_of(instance, decode(self, policy.walker(instance)).moves)
 
     @property
@@ -203,7 +258,10 @@ class Problem(Rules[InstanceT]):
         return type(self).optimum is not Problem.optimum
 
     def checked_optimum(self, instance: InstanceT, *reached: float) -> OptimumBound | None:
-        """What ``optimum`` says. Raises if one of the objectives that were ``reached`` beats it."""
+        """What ``optimum`` says. Raises if one of the objectives that were ``reached`` beats it.
+
+        :meta private:
+        """
         found = self.optimum(instance)
         if found is None:
             return None

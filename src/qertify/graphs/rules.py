@@ -38,30 +38,58 @@ class Rules(ABC, Generic[InstanceT]):
         return type(self).__name__
 
     def start(self, instance: InstanceT) -> Any:
-        """The state before any move. By default a state is the tuple of the moves so far."""
+        """The state before any move. By default a state is the tuple of the moves so far.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+        """
         return ()
 
     @abstractmethod
     def legal_moves(self, instance: InstanceT, state: Any) -> Iterable[int]:
-        """The moves that may come next, as whole numbers from 0 up. None is left at the end."""
+        """The moves that may come next, as whole numbers from 0 up. The list is empty at the end.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            state: the state so far.
+        """
 
     def step(self, instance: InstanceT, state: Any, move: int) -> Any:
-        """Return the state after a legal move."""
+        """Return the state after a legal move.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            state: the state so far. You may change it in place, and return it.
+            move: one of its legal moves.
+        """
         return (*state, move)
 
     def solution(self, instance: InstanceT, state: Any) -> Any:
-        """What ``objective`` takes. By default it is the state itself."""
+        """What ``objective`` takes. By default it is the state itself.
+
+        :meta private:
+        """
         return state
 
     @abstractmethod
     def objective(self, instance: InstanceT, solution: Any) -> float:
-        """What a solution is worth. The default ``features`` also ask it of unfinished ones."""
+        """What a solution is worth. The default ``features`` also ask it of unfinished ones.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            solution: a state.
+        """
 
     def features(self, instance: InstanceT, state: Any, moves: IntArray) -> ArrayLike:
         """What the default circuit sees: one row of numbers for each legal move.
 
         The simple rule takes the move whose first number is largest. By default that is how much
         the move improves the objective, and the others are how it changes each float in the state.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
+            state: the state so far.
+            moves: its legal moves, in rising order.
         """
         floats = [key for key, part in _parts(self.start(instance)).items() if _is_float(part)]
         hint = (
@@ -86,6 +114,9 @@ class Rules(ABC, Generic[InstanceT]):
         """The pairs of moves that the default circuit entangles, each with a strength.
 
         By default they are the first moves of which one rules out the other.
+
+        Args:
+            instance: what ``generate`` or ``read`` gave.
         """
         state = self.start(instance)
         first = self.checked_moves(instance, state).tolist()
@@ -98,7 +129,10 @@ class Rules(ABC, Generic[InstanceT]):
     def reopen(
         self, instance: InstanceT, moves: IntArray, count: int, rng: np.random.Generator
     ) -> IntArray:
-        """A complete run without some ``count`` of its moves, as a legal beginning of another."""
+        """A complete run without some ``count`` of its moves, as a legal beginning of another.
+
+        :meta private:
+        """
         state, kept = self.start(instance), []
         for move in itertools.compress(moves.tolist(), rng.permutation(len(moves)) >= count):
             if move in self.checked_moves(instance, state):
@@ -110,11 +144,17 @@ class Rules(ABC, Generic[InstanceT]):
 
     @property
     def cost_sign(self) -> float:
-        """The factor that makes the objective a cost."""
+        """The factor that makes the objective a cost.
+
+        :meta private:
+        """
         return -1.0 if self.maximise else 1.0
 
     def checked_moves(self, instance: InstanceT, state: Any) -> IntArray:
-        """The legal moves, in rising order."""
+        """The legal moves, in rising order.
+
+        :meta private:
+        """
         listed = self.legal_moves(instance, state)
         needs_listing = isinstance(listed, Iterable) and not isinstance(listed, np.ndarray)
         moves = np.asarray(list(listed) if needs_listing else listed)
@@ -129,7 +169,10 @@ class Rules(ABC, Generic[InstanceT]):
         return (moves if is_rising else np.unique(moves)).astype(np.int64)
 
     def checked_step(self, instance: InstanceT, state: Any, move: int) -> Any:
-        """The state after a move. ``state`` stays as it is, even if ``step`` works in place."""
+        """The state after a move. ``state`` stays as it is, even if ``step`` works in place.
+
+        :meta private:
+        """
         return next(self._successors(instance, state, [move]))
 
     def _successors(self, instance: InstanceT, state: Any, moves: list[int]) -> Iterator[Any]:
@@ -143,7 +186,10 @@ class Rules(ABC, Generic[InstanceT]):
             yield later
 
     def check_length(self, moves_made: int) -> None:
-        """Refuse a run that does not end."""
+        """Refuse a run that does not end.
+
+        :meta private:
+        """
         if moves_made >= MAX_MOVES and self.is_own:
             raise TooLargeError(
                 f"A run of {self.name} passed the limit of {MAX_MOVES:,} moves. Have legal_moves"
@@ -151,7 +197,10 @@ class Rules(ABC, Generic[InstanceT]):
             )
 
     def random_run(self, instance: InstanceT, rng: np.random.Generator) -> tuple[list[int], float]:
-        """The moves of a run that chooses at random, and its objective."""
+        """The moves of a run that chooses at random, and its objective.
+
+        :meta private:
+        """
         state = self.start(instance)
         made: list[int] = []
         while len(moves := self.checked_moves(instance, state)):
@@ -161,7 +210,10 @@ class Rules(ABC, Generic[InstanceT]):
         return made, self.state_objective(instance, state)
 
     def rehearse(self, instance: InstanceT) -> None:
-        """Make one random run twice, which quickly shows the mistakes that would spoil training."""
+        """Make one random run twice, which quickly shows the mistakes that would spoil training.
+
+        :meta private:
+        """
         moves, objective = self.random_run(instance, np.random.default_rng(0))
         moves_again, objective_again = self.random_run(instance, np.random.default_rng(0))
         if moves != moves_again or not math.isclose(objective, objective_again):
@@ -172,7 +224,10 @@ class Rules(ABC, Generic[InstanceT]):
             )
 
     def state_after(self, instance: InstanceT, moves: Iterable[int]) -> Any:
-        """Play moves from the start. Raises at one that is not legal."""
+        """Play moves from the start. Raises at one that is not legal.
+
+        :meta private:
+        """
         state = self.start(instance)
         for place, move in enumerate(moves, 1):
             if move not in self.checked_moves(instance, state):
@@ -181,15 +236,24 @@ class Rules(ABC, Generic[InstanceT]):
         return state
 
     def solution_of(self, instance: InstanceT, moves: IntArray) -> Any:
-        """The solution that a complete run builds. The run may be padded with ``NO_MOVE``."""
+        """The solution that a complete run builds. The run may be padded with ``NO_MOVE``.
+
+        :meta private:
+        """
         return self.solution(instance, self.state_after(instance, moves[moves != NO_MOVE]))
 
     def state_objective(self, instance: InstanceT, state: Any) -> float:
-        """A state's objective."""
+        """A state's objective.
+
+        :meta private:
+        """
         return self.checked_objective(instance, self.solution(instance, state))
 
     def checked_objective(self, instance: InstanceT, solution: Any) -> float:
-        """A solution's objective."""
+        """A solution's objective.
+
+        :meta private:
+        """
         value = self.objective(instance, solution)
         is_number = isinstance(value, (float, int, Real))  # the abstract class is slow to ask
         if not is_number or not math.isfinite(value):
@@ -200,6 +264,8 @@ class Rules(ABC, Generic[InstanceT]):
         """1 + (objective - reference) / |reference|: over a positive reference, the plain ratio.
 
         It rises with the objective whatever the signs, and is infinite beside a reference of 0.
+
+        :meta private:
         """
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = np.divide(objectives, np.abs(references)) + 2 * np.less(references, 0)

@@ -133,7 +133,10 @@ class Solver(Result, Predictor):
         return replace(self, noise=measuring.noise, shots=measuring.shots)
 
     def measured(self, *seed: int) -> Policy[Any]:
-        """The policy under its noise and shots. Give each instance its own seed."""
+        """The policy under its noise and shots. Give each instance its own seed.
+
+        :meta private:
+        """
         return measured(self.problem, self.policy, self.measuring, *seed)
 
     def fisher_matrix(self, instances: Iterable[Any] | None = None) -> FloatArray:
@@ -163,7 +166,10 @@ class Solver(Result, Predictor):
         return move_fisher_matrix(self.policy, map(self.problem.load, instances))
 
     def circuit_model(self) -> "CircuitModel":
-        """The policy has a new circuit for every move, so one example stands for them."""
+        """The policy has a new circuit for every move, so one example stands for them.
+
+        :meta private:
+        """
         from qertify.models import CircuitModel, Head
         from qertify.models.conditions import with_shots
 
@@ -183,7 +189,10 @@ class Solver(Result, Predictor):
         return min(_EXAMPLE_NODES, max(self.sizes))
 
     def runs_on(self) -> None:
-        """Its engine is chosen for each run."""
+        """Its engine is chosen for each run.
+
+        :meta private:
+        """
 
     def training_history(self) -> History:
         return History(max(1, self.instances_seen), seed=self.seed)
@@ -263,7 +272,10 @@ class Solver(Result, Predictor):
         )
 
     def facts(self) -> list[tuple[str, object]]:
-        """What was trained, on what and how, as labelled rows."""
+        """What was trained, on what and how, as labelled rows.
+
+        :meta private:
+        """
         drawn = ", ".join(dict.fromkeys(self.families)) or "your own"
         kept = "in a pool" if self.pool else "fresh"
         training = Measuring(self.training_noise, self.training_shots)
@@ -280,14 +292,20 @@ class Solver(Result, Predictor):
         ]
 
     def fields(self) -> dict[str, Any]:
-        """All that ``from_fields`` needs, as JSON-ready data."""
+        """All that ``from_fields`` needs, as JSON-ready data.
+
+        :meta private:
+        """
         goal = {"maximise": bool(self.problem.maximise)}
         own = {"own_problem": goal} if self.problem.is_own else {}
         return {"problem": self.problem.name, **super().to_dict(), "circuit": self.circuit, **own}
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        """Names are looked up among our own only, so a file cannot have anything imported."""
+        """Names are looked up among our own only, so a file cannot have anything imported.
+
+        :meta private:
+        """
         name, circuit = fields["problem"], fields["circuit"]
         own = fields.get("own_problem")
         problem = AbsentProblem(name, **own) if own else built_in_problem(name)

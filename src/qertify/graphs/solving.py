@@ -184,7 +184,10 @@ class Solution(Answer):
         return MethodResult(name, self.optimum.value, self.optimum.method)
 
     def table(self) -> list[tuple[str, str, str, str]]:
-        """``comparison`` as text cells, under a header."""
+        """``comparison`` as text cells, under a header.
+
+        :meta private:
+        """
         rows = [("Method", "Objective", "Against the circuit", "")]
         for index, row in enumerate(self.comparison()):
             value = "-" if row.objective is None else f"{row.objective:.10g}"
@@ -195,7 +198,10 @@ class Solution(Answer):
         return rows
 
     def listing(self, most: int = _SHOWN_LABELS) -> str:
-        """The solution as text, cut off after ``most`` labels."""
+        """The solution as text, cut off after ``most`` labels.
+
+        :meta private:
+        """
         shown = plain_solution(self.solution) if self.problem.is_own else self.solution
         if isinstance(shown, list):
             return first_few(shown, most) or "the empty set"

@@ -207,7 +207,10 @@ class TransferResult(Result):
         )
 
     def sections(self) -> dict[str, tuple[str, Table]]:
-        """Each part's title, explanation and table."""
+        """Each part's title, explanation and table.
+
+        :meta private:
+        """
         regimes = ", ".join(f"{value:.3g} ({name})" for name, value in self.generalisation.items())
         is_to_optimum = self.reference == "optimum"
         to = "the optimum, or to a bound on it where it is not known"
