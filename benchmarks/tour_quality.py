@@ -35,8 +35,8 @@ def transfers():
     print("## From 10 cities to more\n")
     print(
         "One policy for each scaling of the angles, on 200 fresh instances of each size. Ratios are"
-        " to the optimum, and from 100 cities to the Held-Karp bound. The rescaling is learnt below"
-        " 20 cities.\n"
+        " to the optimum, and from 100 cities to the Held-Karp bound. One above 2 counts as 2. The"
+        " rescaling is learnt below 20 cities.\n"
     )
     rows, estimates = [], {}
     for circuit in ("equivariant", "skolik", "pooled"):
