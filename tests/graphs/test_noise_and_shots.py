@@ -15,8 +15,8 @@ import qertify as qt
 from qertify.base.threads import one_thread
 from qertify.graphs import decode, default_solver, find_problem
 from qertify.graphs.ising_move import NO_ANCHOR, Fading, IsingMove, noisy_values, sampled
-from qertify.graphs.measured import MeasuredPolicy
 from qertify.graphs.measuring import Measuring
+from qertify.graphs.noisy_rollouts import MeasuredPolicy
 from qertify.graphs.rules import NO_MOVE
 from qertify.graphs.transferring.scoring import Exam
 from qertify.graphs.tsp.equivariant import EquivariantPolicy

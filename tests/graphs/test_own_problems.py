@@ -174,7 +174,9 @@ def test_choices_depend_on_neither_labels_nor_units(packer, seed):
 
 def test_negative_objectives_are_scored_the_right_way_round():
     model = qt.train_solver(SolvedStable(), 8, steps=3)
-    row = qt.transfer(model, 12, instances=40, fine_tune_steps=1, from_scratch=True).at(12)
+    study = qt.transfer(model, 12, instances=40, fine_tune_steps=1, from_scratch=True)
+    row = study.at(12)
+    assert any("Objectives are negative" in note for note in study.notes)
     # The greedy rule takes any vertex, and the circuit sees which ones conflict.
     assert 1 <= row.zero_shot.mean_ratio < row.simple_rule.mean_ratio < 1.5
     assert row.zero_shot.mean_objective < row.simple_rule.mean_objective < 0
@@ -406,6 +408,12 @@ def test_json_is_read_into_the_types_that_generate_gives(tmp_path):
     assert found.pop("costs").tolist() == [1, 2, 3]
     near = {7: [(2, 1.5)], 9: []}
     assert found == {"sets": [{4, 5}, set(), {6}], "near": near, "mask": 2**53 + 1}
+
+
+def test_json_in_a_code_page_is_refused_and_not_guessed(tmp_path):
+    (path := tmp_path / "names.json").write_bytes('["é"]'.encode("cp1252"))
+    with pytest.raises(qt.InputError, match="not JSON"):
+        type("Names", (Blind,), {"generate": lambda *_: ["a"]})().load(path)
 
 
 def test_damaged_json_is_read_or_refused(tmp_path):

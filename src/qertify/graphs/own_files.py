@@ -27,7 +27,7 @@ def read_like(example: Any, path: Path, **options: Any) -> Any:
     if isinstance(example, np.ndarray) and example.ndim in (1, 2) and not is_json:
         return _numbers_like(example, _table_like(example, file), str(path))
     try:
-        content = json.loads(file.text)
+        content = json.loads(file.data)  # JSON is Unicode, so no code page is guessed
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Save it as JSON. {_REMEDY}") from None
     return _like(example, content, str(path))

@@ -19,8 +19,8 @@ from qertify.base.threads import one_thread
 from qertify.errors import InputError
 from qertify.graphs.catalogue import built_in_problem, find_circuit, find_problem
 from qertify.graphs.fisher import FISHER_INSTANCES, move_fisher_matrix
-from qertify.graphs.measured import measured
 from qertify.graphs.measuring import Measuring
+from qertify.graphs.noisy_rollouts import measured
 from qertify.graphs.policy import CircuitPolicy, Policy
 from qertify.graphs.problem import AbsentProblem, Problem
 from qertify.graphs.rescaled import RescaledPolicy

@@ -16,8 +16,8 @@ from qertify.base.text import first_few, text_table
 from qertify.errors import InputError
 from qertify.graphs.catalogue import find_problem
 from qertify.graphs.decoding import Plan, plan_search
-from qertify.graphs.measured import measured
 from qertify.graphs.measuring import Measuring
+from qertify.graphs.noisy_rollouts import measured
 from qertify.graphs.policy import CircuitPolicy, Policy
 from qertify.graphs.problem import MethodResult, OptimumBound, Problem, plain_solution
 from qertify.graphs.settings import Search

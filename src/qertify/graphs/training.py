@@ -15,8 +15,8 @@ from qertify.base.threads import map_threads
 from qertify.errors import InputError, TooLargeError
 from qertify.graphs.catalogue import find_circuit, find_problem
 from qertify.graphs.decoding import decode
-from qertify.graphs.measured import measured
 from qertify.graphs.measuring import Measuring
+from qertify.graphs.noisy_rollouts import measured
 from qertify.graphs.policy import CircuitPolicy, Policy
 from qertify.graphs.problem import Problem
 from qertify.graphs.rescaled import RescaledPolicy, without_rescaling

@@ -157,6 +157,8 @@ def _notes(found: TransferResult, model: Solver, exam: Exam) -> Iterator[str]:
     rows = (found.source, *found.targets)
     if found.reference == "optimum" and any(row.exact_optima < found.instances for row in rows):
         yield "Where optima are not known, ratios are to a bound, and look worse than they are."
+    if any(row.simple_rule.mean_objective < 0 for row in rows):
+        yield "Objectives are negative, so a ratio to a reference r is 1 + (objective - r) / |r|."
     yield from model.problem.caveats(model.policy)
 
 

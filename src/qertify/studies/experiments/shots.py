@@ -2,8 +2,8 @@
 
 import functools
 
-from qertify.graphs.measured import measured
 from qertify.graphs.measuring import Measuring
+from qertify.graphs.noisy_rollouts import measured
 from qertify.graphs.policy import CircuitPolicy
 from qertify.graphs.solver import default_solver
 from qertify.graphs.training import train_solver
