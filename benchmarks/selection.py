@@ -17,6 +17,7 @@ from scipy.stats import sem
 
 import qertify as qt
 from benchmarks.timing import print_table
+from qertify.base.checks import given
 from qertify.data import synthetic
 from qertify.studies.selection.rule import pareto_front
 
@@ -24,6 +25,7 @@ SEEDS = 10
 GENERATED_ROWS = {"parity": 400, "interaction": 200, "fourier": 200}
 TASKS = (*GENERATED_ROWS, "two-class wine", "breast-cancer")
 RULES = ("`select`", "Validation alone", "By weight count", "Fewest weights", "Default circuit")
+UNSHAPED = {name: getattr(qt.QuantumClassifier(), name) for name in ("entangler", "layers")}
 
 
 def table(task, seed):
@@ -44,8 +46,8 @@ def one_run(task, seed):
         test = synthetic(task, 4000, 10_000 + seed)
     accuracies = []
     for candidate in selection.candidates:
-        shape = {"entangler": candidate.entangler, "layers": candidate.layers}
-        estimator = qt.QuantumClassifier(**selection.model.get_params() | shape)
+        shape = given(entangler=candidate.entangler, layers=candidate.layers)
+        estimator = qt.QuantumClassifier(**selection.model.get_params() | UNSHAPED | shape)
         accuracies.append(estimator.fit(X[training], y[training]).score(*test))
     return selection, np.array(accuracies)
 
