@@ -113,6 +113,23 @@ def test_logs_and_scratch_files_do_not_count():
     assert [sweep(task)[1] for _ in range(3)] == [0, 2, 2]
 
 
+def test_a_search_for_plug_ins_does_not_count(folder, monkeypatch):
+    pytest.importorskip("stevedore")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.syspath_prepend(folder / "absent.zip")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+
+    def task(name, seed):
+        from stevedore import _cache
+
+        return len(_cache.Cache().get_group_all("no such group"))
+
+    sweep(task)
+    Path("table.csv").touch()
+    assert sweep(task) == ([0, 0], 2)
+    assert "inputs" not in Path("cells.jsonl").read_text()
+
+
 def test_a_file_that_changes_while_a_cell_runs_is_not_trusted():
     def task(name, seed):
         number = int(Path(f"{name}.xyz").read_text())

@@ -153,8 +153,9 @@ def analyze(
 
     Args:
         model: A fitted estimator, a pipeline or search that ends in one, a policy, a value
-            function, a graph policy, a ``CircuitModel``, a Torch model that holds a
-            ``TorchLayer``, or a QNode. A randomised one is taken at its mean.
+            function, a graph policy, a ``CircuitModel``, a QNode, a Torch model that holds a
+            quantum layer, or Qiskit's ``VQC``, ``VQR`` or one of its networks. A randomised one
+            is taken at its mean.
         X: Rows or observations, best held-out ones. A graph policy takes instances, and by default
             draws new ones.
         rows: The size of the training set, for the ranking score. By default it is what the model
@@ -165,7 +166,7 @@ def analyze(
         kappa: How many rows count as one independent sample in the ranking score.
         entanglement: False skips Meyer-Wallach, the one figure that needs the whole circuit.
         outputs: What a Torch model's or a QNode's outputs are, as in ``certify_fitted``.
-        weights: A QNode's trained arguments, by name.
+        weights: A QNode's trained arguments by name, or the weights of a bare Qiskit network.
 
     Returns:
         An ``Analysis``, with ``effective_dimension``, ``fisher_eigenvalues``, ``live_weights``,

@@ -5,6 +5,7 @@ No reading of the code finds a path that it pieces together, so each cell is wat
 
 import os
 import sys
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,8 @@ Stamp = tuple[int, int] | None
 
 _CHANGED = "changed during the run"
 """Stands for a digest, and equals none."""
-_SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
+_SYSTEM_FOLDERS = ("/dev", "/proc", "/sys", "/usr/share/zoneinfo")
+_PACKAGE_FINDERS = ("importlib.metadata", "importlib_metadata", "stevedore")
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def watched(named: Iterable[Path]) -> Iterator[dict[Path, Stamp]]:
         if path not in read and path not in written:
             if not reads:
                 written.add(path)
-            elif _may_be_data(path):
+            elif _may_be_data(path) and not _is_finding_packages():
                 read[path] = stamp_of(path)
 
     inputs: dict[Path, Stamp] = {}
@@ -94,6 +96,14 @@ def _may_be_data(path: Path) -> bool:
         or any(map(path.is_relative_to, _SYSTEM_FOLDERS))
         or is_installed(path)
     )
+
+
+def _is_finding_packages() -> bool:
+    """Qiskit's search for plug-ins lists every folder on the path, and keeps a cache of its own."""
+    modules = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    return any(str(name).startswith(_PACKAGE_FINDERS) for name in modules)
 
 
 def _portable_name(path: Path) -> str:
