@@ -1,9 +1,9 @@
 """Time and memory of the graph solvers.
 
-The first table sets `qt.solve` beside NetworkX's approximations, on one random instance of 100
-nodes. A tour should be short, and a cut or a set large. Commands run from a new process to the
-printed result, with their kernels already compiled. The last table trains with the default steps,
-and includes the knapsack of `examples/own_problem.py`, which is written in plain Python.
+Commands run from a new process to the printed result, with their kernels already compiled. The
+second table sets `qt.solve` beside NetworkX's approximations, on one random instance of 100 nodes.
+A tour should be short, and a cut or a set large. The last trains with the default steps, and
+includes the knapsack of `examples/own_problem.py`, which is written in plain Python.
 """
 
 import json
@@ -72,7 +72,8 @@ def whole_commands():
             np.savetxt(folder / f"{size}.csv", points, delimiter=",", header="x,y", comments="")
         graph = nx.gnm_random_graph(1000, 5000, seed=0)
         nx.write_graphml(graph, folder / "1000.graphml")
-        str(qt.solve("tsp", folder / "100.csv")), str(qt.solve("maxcut", nx.cycle_graph(30)))
+        run_command(folder, "tsp", "100.csv")  # these two compile the kernels
+        run_command(folder, "maxcut", "1000.graphml", "--effort", "0.01")
         yield run_command(folder, "tsp", "100.csv")
         yield run_command(folder, "tsp", "1000.csv")
         yield run_command(folder, "tsp", "1000.csv", "--no-baselines")
@@ -88,9 +89,10 @@ def training():
 
 
 if __name__ == "__main__":
-    print("## Beside NetworkX\n")
-    print_table(["Problem", "Method", "Time", "Objective"], against_networkx())
+    # The commands come first, since a child's peak memory starts at its parent's.
     print("## Whole commands\n\nA file's name gives its number of nodes.\n")
     print_table(["Command", "Time", "Peak memory", "Objective"], whole_commands())
+    print("## Beside NetworkX\n")
+    print_table(["Problem", "Method", "Time", "Objective"], against_networkx())
     print("## Training at size 20\n")
     print_table(["Problem", "Steps", "Time", "Objective / greedy rule's"], training())
