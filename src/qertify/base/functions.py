@@ -2,7 +2,7 @@
 
 import dis
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
@@ -29,3 +29,13 @@ def rebound(
     twin.__kwdefaults__ = function.__kwdefaults__
     vars(twin).update(vars(function))
     return twin
+
+
+def replace_functions(memo: dict[int, Any], change: Callable[[FunctionType], Any]) -> None:
+    """Change each function that the copies in a ``deepcopy`` memo hold. It copies none itself."""
+    originals = memo.get(id(memo))  # deepcopy keeps them alive in this list
+    for part in [one for one in memo.values() if one is not originals]:
+        slots: Any = part if isinstance(part, dict | list) else getattr(part, "__dict__", {})
+        for key, value in list(slots.items() if isinstance(slots, dict) else enumerate(slots)):
+            if isinstance(value, FunctionType):
+                slots[key] = change(value)

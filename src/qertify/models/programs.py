@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from qertify import engines
 from qertify.base.arrays import FloatArray, as_floats
-from qertify.base.functions import rebound
+from qertify.base.functions import rebound, replace_functions
 from qertify.base.imports import load_module
 from qertify.circuits import Circuit
 from qertify.errors import InputError
@@ -221,12 +221,7 @@ def _own_copy(module: Any) -> Any:
     held = (value for part in module.modules() for value in vars(part).values())
     copies = {id(one): one.detach().clone() for one in filter(is_tensor, held)}
     found = copy.deepcopy(module, copies)
-    originals = copies.get(id(copies))  # deepcopy keeps them alive in this list
-    for part in [one for one in copies.values() if one is not originals]:
-        slots: Any = part if isinstance(part, dict | list) else getattr(part, "__dict__", {})
-        for key, value in list(slots.items() if isinstance(slots, dict) else enumerate(slots)):
-            if isinstance(value, FunctionType):
-                slots[key] = _reading_copies(value, copies)
+    replace_functions(copies, lambda function: _reading_copies(function, copies))
     return found
 
 

@@ -6,7 +6,7 @@ import pickle
 import re
 import reprlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from types import CellType, FunctionType
 from typing import Any
 
@@ -16,7 +16,7 @@ from gymnasium.envs.registration import load_env_creator
 from gymnasium.utils import EzPickle
 from gymnasium.utils.env_checker import data_equivalence
 
-from qertify.base.functions import global_names, rebound
+from qertify.base.functions import global_names, rebound, replace_functions
 from qertify.rl.side_by_side import Env
 
 DRAWN = "drawn for each episode"
@@ -137,16 +137,14 @@ def exact_copy(env: Env) -> Env:
     arguments. Here only what cannot be copied, such as a physics world, is left as they make it.
     A wrapper's function that refers to the environment refers, in the copy, to the copy.
     """
-    originals = {id(layer) for layer in layers(env)}
-    held = (value for layer in layers(env) for value in vars(layer).values())
-    functions = {id(value): value for value in held if type(value) is FunctionType}
-    memo: dict[int, Any] = {key: _detached(one, originals) for key, one in functions.items()}
+    memo: dict[int, Any] = {}
     made = copy.deepcopy(env, memo)
-    for key in functions:
-        _attach(memo[key], {layer: memo[layer] for layer in originals})
+    twins = {}
     for original, twin in zip(layers(env), layers(made), strict=True):
+        twins[id(original)] = twin
         if isinstance(original, EzPickle):
             _copy_attributes(original, twin, memo)
+    replace_functions(memo, lambda function: _reading(twins, function))
     return made
 
 
@@ -160,24 +158,17 @@ def _copy_attributes(original: Env, twin: Env, memo: dict[int, Any]) -> None:
                 memo.popitem()
 
 
-def _detached(function: Any, originals: set[int]) -> Any:
-    """The function, with cells and globals of its own wherever they hold one of the originals."""
+def _reading(twins: dict[int, Env], function: FunctionType) -> FunctionType:
+    """The function, with cells and globals of its own wherever they hold what has a twin."""
     namespace = function.__globals__
-    if any(id(namespace.get(name)) in originals for name in global_names(function.__code__)):
-        namespace = dict(namespace)
-    cells = tuple(
-        CellType(cell.cell_contents) if id(cell.cell_contents) in originals else cell
-        for cell in function.__closure__ or ()
-    )
-    return rebound(function, namespace, cells)
-
-
-def _attach(function: Any, copies: dict[int, Env]) -> None:
-    for cell in function.__closure__ or ():
-        cell.cell_contents = copies.get(id(cell.cell_contents), cell.cell_contents)
-    for name in global_names(function.__code__):
-        if id(function.__globals__.get(name)) in copies:
-            function.__globals__[name] = copies[id(function.__globals__[name])]
+    named = {name: id(namespace.get(name)) for name in global_names(function.__code__)}
+    if changed := {name: twins[key] for name, key in named.items() if key in twins}:
+        namespace = namespace | changed
+    cells = list(function.__closure__ or ())
+    for position, cell in enumerate(cells):
+        with suppress(ValueError, KeyError):  # it is empty, or holds something else
+            cells[position] = CellType(twins[id(cell.cell_contents)])
+    return rebound(function, namespace, tuple(cells))
 
 
 def describe(name: str, settings: dict[str, Any], wrappers: list[str], removed: list[str]) -> str:
