@@ -464,3 +464,38 @@ def test_mistakes_in_a_circuit_are_named():
         qt.train_solver("maxcut", 4, circuit=Pairs(), steps=1)
     with pytest.raises(qt.InputError, match=r"subclass of qertify\.GraphCircuit"):
         qt.train_solver("mis", 4, circuit=qt.efficient_su2(4, 1))
+
+
+DOMINATING = """
+import numpy as np
+import qertify as qt
+
+class Dominating(qt.Problem):
+    maximise = False
+
+    def generate(self, size, rng):
+        near = rng.random((size, size)) < 2 / size
+        return near | near.T | np.eye(size, dtype=bool)
+
+    def legal_moves(self, near, chosen):
+        return np.flatnonzero(near[:, ~near[list(chosen)].any(axis=0)].any(axis=1))
+
+    def objective(self, near, chosen):
+        return len(chosen)
+"""
+
+
+def test_a_file_names_a_problem_whose_default_features_learn_a_cover(tmp_path, monkeypatch):
+    """Every move costs the same, so only what it rules out tells a good one."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "dominating_sets.py").write_text(DOMINATING)
+    problem = qt.graphs.find_problem(f"{tmp_path / 'dominating_sets.py'}:Dominating")
+    model, ours, greedy = qt.train_solver(problem, 20), 0, 0
+    for seed in range(5):
+        near = problem.generate(80, np.random.default_rng(seed))
+        ours += qt.solve(problem, near, model, decoding="greedy", baselines=False).objective
+        is_left = np.ones(80, bool)
+        while is_left.any():
+            is_left &= ~near[near[:, is_left].sum(axis=1).argmax()]
+            greedy += 1
+    assert ours <= 1.1 * greedy

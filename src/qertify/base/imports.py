@@ -1,11 +1,12 @@
-"""Modules and optional dependencies, imported on first use."""
+"""Modules, optional dependencies and a user's own code, imported on first use."""
 
 import importlib
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
-from qertify.errors import MissingExtraError
+from qertify.errors import InputError, MissingExtraError
 
 IMPORTING = threading.RLock()
 """Numba comes out half made if two threads import different parts of it at once.
@@ -29,3 +30,19 @@ def require(module: str, extra: str) -> Any:
             f"This needs {error.name}, which comes with the '{extra}' extra. Run:"
             f' {sys.executable} -m pip install "qertify[{extra}]"'
         ) from error
+
+
+def importable(name: str) -> str:
+    """``models/plant.py:Drone`` as ``plant:Drone``, with its folder added to the import path."""
+    file, _, attribute = name.rpartition(":")
+    if not file.endswith(".py"):
+        return name
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file {file}.")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    found = getattr(importlib.import_module(path.stem), "__file__", None)
+    if found is None or not path.samefile(found):
+        raise InputError(f"Python already has another module named {path.stem}. Rename {file}.")
+    return f"{path.stem}:{attribute}"

@@ -5,7 +5,7 @@ import pkgutil
 from typing import Any
 
 from qertify.base.checks import check_choice
-from qertify.base.imports import load_module
+from qertify.base.imports import importable, load_module
 from qertify.errors import InputError
 from qertify.graphs.policy import CircuitKind
 from qertify.graphs.problem import Problem
@@ -81,11 +81,13 @@ def _own(given: Any, base: type, base_name: str) -> Any:
     """The user's object, from itself, its class or ``"module:object"``."""
     if isinstance(given, str):
         try:
-            given = pkgutil.resolve_name(given)
+            given = pkgutil.resolve_name(importable(given))
+        except InputError:
+            raise
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(
-                f"Cannot import {given}: {error}. Give module:object, as knapsack:Knapsack for a"
-                " class in knapsack.py."
+                f"Cannot import {given}: {error}. Give file.py:object or module:object, such as"
+                " knapsack.py:Knapsack."
             ) from error
     if isinstance(given, type) and issubclass(given, base):
         if inspect.isabstract(given):

@@ -4,7 +4,7 @@ import copy
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar, Generic, TypeVar
@@ -84,7 +84,8 @@ class Rules(ABC, Generic[InstanceT]):
         """What the default circuit sees: one row of numbers for each legal move.
 
         The simple rule takes the move whose first number is largest. By default that is how much
-        the move improves the objective, and the others are how it changes each float in the state.
+        the move improves the objective. The others are how it changes each float in the state,
+        and how many fewer moves are legal after it.
 
         Args:
             instance: what ``generate`` or ``read`` gave.
@@ -107,7 +108,9 @@ class Rules(ABC, Generic[InstanceT]):
                 error.add_note(hint)
                 raise
             parts = _parts(one) if floats else {}
-            rows.append([-self.cost_sign * objective] + [parts[key] for key in floats])
+            legal = self.legal_moves(instance, one)
+            left = len(legal if isinstance(legal, Sized) else list(legal))
+            rows.append([-self.cost_sign * objective, *(parts[key] for key in floats), -left])
         return np.subtract(rows[1:], rows[0])
 
     def couplings(self, instance: InstanceT) -> Mapping[tuple[int, int], float]:

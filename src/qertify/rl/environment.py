@@ -11,13 +11,13 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode, VectorEnv
 
+from qertify.base.imports import importable
 from qertify.circuits import Circuit
 from qertify.errors import InputError, QertifyError
 from qertify.rl import instances
 from qertify.rl.actions import actions_of
 from qertify.rl.checks import check_count
 from qertify.rl.encoding import Encoder, blank_encoder, briefer
-from qertify.rl.importing import importable
 from qertify.rl.independence import Habits, Probe
 from qertify.rl.normalisation import without_normalisers
 from qertify.rl.observations import Layout, Part, array_spaces

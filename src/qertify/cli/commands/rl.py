@@ -145,7 +145,7 @@ def _rivals(names: list[str], running: circuit_options.Running, seed: int) -> di
 
 
 def _function(name: str) -> Any:
-    from qertify.rl.importing import importable
+    from qertify.base.imports import importable
 
     sys.path.append("")
     try:
