@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -263,3 +264,11 @@ def test_certify_fitted_refuses_what_it_cannot_score():
         qt.certify_fitted(LogisticRegression(), X, Y)
     with pytest.raises(qt.InputError, match="but the model's are"):
         qt.certify_fitted(LogisticRegression().fit(X, Y), X, (Y == "yes").astype(int))
+
+
+def test_a_classifier_without_scikit_learns_base_class_is_refused_with_a_remedy():
+    class Partial(ClassifierMixin):
+        pass
+
+    with pytest.raises(qt.InputError, match="give certify_fitted a function"):
+        qt.certify_fitted(Partial(), X, Y)

@@ -1,6 +1,6 @@
 """Certificates for models that are already trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,7 +63,7 @@ def certify_fitted(
     notes: tuple[str, ...] = (),
     outputs: str | None = None,
     classes: Sequence[Any] | None = None,
-    weights: Mapping[str, Any] | None = None,
+    weights: Any = None,
     metric: str = "auto",
     bounds: Sequence[str] = (),
     sensitivity: float | None = None,
@@ -77,8 +77,9 @@ def certify_fitted(
     ``estimate`` and no bound. So do rows that depend on their neighbours in time.
 
     Args:
-        model: A fitted scikit-learn classifier or regressor, a Torch model, or a QNode or other
-            function of one row. A Torch model is copied, and the copy runs in eval mode.
+        model: A fitted scikit-learn classifier or regressor, a Torch model, a QNode or other
+            function of one row, or one of Qiskit's networks, such as a ``VQC`` or an
+            ``EstimatorQNN``. A Torch model is copied, and the copy runs in eval mode.
         X: The features of the fresh rows.
         y: Their targets.
         delta, groups, time, target_range, loss, include: As in ``certify``.
@@ -88,7 +89,8 @@ def certify_fitted(
         outputs: What a Torch model or a function returns: "logits", "probabilities", "sign" or
             "values". Of several outputs the largest gives the class, so only one output needs it.
         classes: Their labels, in order. By default 0, 1, 2 and so on, or for "sign" -1 and 1.
-        weights: A function's arguments by name, all but the one that takes the row.
+        weights: A function's arguments by name, all but the one that takes the row. For a bare
+            Qiskit network, its array of weights.
 
     Returns:
         A ``TableCertificate``. With ``sensitivity`` or ``coverage``, its ``model`` is yours with

@@ -75,7 +75,14 @@ def check_estimator(estimator: Any) -> None:
         raise InputError(
             f"Expected a scikit-learn estimator, such as QuantumClassifier(), got {estimator!r}."
         )
-    if not is_classifier(estimator) and not is_regressor(estimator):
+    try:
+        predicts = is_classifier(estimator) or is_regressor(estimator)
+    except AttributeError:  # it has scikit-learn's mixins without its base class
+        raise InputError(
+            f"A {type(estimator).__name__} is not a whole scikit-learn estimator. Train it, and"
+            " give certify_fitted a function of one row that calls it, with outputs and classes."
+        ) from None
+    if not predicts:
         raise InputError(
             f"Only classifiers and regressors can be certified; {type(estimator).__name__} is"
             " neither."
