@@ -90,3 +90,10 @@ def test_dates_whose_order_depends_on_the_spelling_are_refused():
 def test_a_date_past_the_reach_of_nanoseconds_is_read():
     seconds = iso_times(pd.Series(["1970-01-02", "9999-12-31"]))
     assert seconds.tolist() == [86_400, 253_402_214_400]
+
+
+def test_days_without_a_year_may_include_a_leap_day():
+    assert np.diff(as_times(pd.Series(["Feb 28", "Feb 29", "Mar 31"]))).tolist() == [
+        86_400,
+        31 * 86_400,
+    ]

@@ -146,9 +146,8 @@ def _readings(column: "pd.Series[Any]") -> list[FloatArray]:
         return _readings(pd.to_numeric(column.astype(object), errors="coerce"))
     readings = [_parsed(texts, format="ISO8601")]
     if not _mostly(sample.map(_DATE.fullmatch).notna()):
-        readings = [
-            _parsed(_rewritten(texts), format=one) for one in _formats(sample, _OTHER_DATES)
-        ]
+        spelt = (_with_year(_rewritten(texts), one) for one in _formats(sample, _OTHER_DATES))
+        readings = [_parsed(cells, format=spelling) for cells, spelling in spelt]
     elif texts.str.match(_NUMBERED).any():
         readings = [_parsed(_year_first(texts, day), format="mixed") for day in (True, False)]
     elif np.isnan(readings[0]).mean() > 0.1:
@@ -231,12 +230,20 @@ def _formats(sample: "pd.Series[Any]", formats: Sequence[str]) -> list[str]:
     texts = _rewritten(sample).to_numpy()
 
     def are_read(cells: Any, spelling: str) -> Any:
+        cells, spelling = _with_year(cells, spelling)
         years = np.asarray(pd.to_datetime(cells, format=spelling, errors="coerce").year)
         return (years >= _YEARS[0]) & (years <= _YEARS[1])
 
     # Failing is slow, and a format that fails on over a tenth of the cells is out already.
     likely = [one for one in formats if are_read(texts[: len(texts) // 10 + 1], one).any()]
     return [one for one in likely if _mostly(are_read(texts, one))]
+
+
+def _with_year(texts: Any, spelling: str) -> tuple[Any, str]:
+    """Days without a year are put in a leap year, so that 29 February is one of them."""
+    if "%d" in spelling and "%y" not in spelling.lower():
+        return texts + " 2000", spelling + " %Y"
+    return texts, spelling
 
 
 def _rewritten(texts: "pd.Series[str]") -> "pd.Series[str]":
