@@ -156,7 +156,11 @@ def select(
     # Bad settings are refused before the work.
     Goals.checked(estimator, task.target, metric=metric, loss=None, **goals)
     is_steered = sensitivity is not None or sample_weight is not None
-    claims = goals | {"delta": delta, "target_range": ends, "sample_weight": sample_weight}
+    claims: dict[str, Any] = goals | {
+        "delta": delta,
+        "target_range": ends,
+        "sample_weight": sample_weight,
+    }
     while True:
         split = split_table(X, task.target, **splitting)
         rows = split.training
