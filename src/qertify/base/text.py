@@ -15,6 +15,11 @@ def wrapped(text: str, first: str = "", rest: str = "") -> str:
     return textwrap.fill(text, _LINE_WIDTH, initial_indent=first, subsequent_indent=rest)
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as ``1 row`` or ``2,500 rows``."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def first_few(items: Sequence[Any], most: int = 12, show: Callable[[Any], str] = str) -> str:
     """List the items, as in ``a, b and 3 more``."""
     return ", ".join(map(show, items[:most])) + (

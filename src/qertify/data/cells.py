@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from qertify.base.arrays import IntArray
 from qertify.base.files import PathLike, read_bytes
+from qertify.base.text import counted
 from qertify.data import formats
 from qertify.data.headers import Expected, Start, Top
 from qertify.data.names import find_columns, listed, name_key
@@ -48,7 +49,7 @@ class Cells:
     @property
     def summary(self) -> str:
         """One line that says what was read and what was skipped."""
-        size = f"{_counted(len(self.lines), 'row')} of {_counted(len(self.columns), 'column')}"
+        size = f"{counted(len(self.lines), 'row')} of {counted(len(self.columns), 'column')}"
         skipped = f" Skipped {', '.join(self.skipped)}." if self.skipped else ""
         return f"Read {size} from {self.path} ({self.kind}).{skipped}"
 
@@ -167,11 +168,11 @@ class _SheetReader:
         if keep_empty:
             cells = self._with_empty_rows(cells, header, start)
         counts = {
-            "line above the table": start - (header is not None),
-            "comment": self.comments,
-            "blank row": sum(map(len, self.blanks)) + rows - len(cells.lines),
+            ("line above the table", "lines above the table"): start - (header is not None),
+            ("comment", "comments"): self.comments,
+            ("blank row", "blank rows"): sum(map(len, self.blanks)) + rows - len(cells.lines),
         }
-        skipped = [_counted(count, noun) for noun, count in counts.items() if count]
+        skipped = [counted(count, *nouns) for nouns, count in counts.items() if count]
         return replace(cells, skipped=(*skipped, *cells.skipped))
 
     def _filled_rows(self) -> Iterator[Row]:
@@ -352,7 +353,7 @@ def _named(path: Path, header: Sequence[str], columns: Sequence[Any]) -> dict[st
 def _renamed(cells: Cells, names: Sequence[str]) -> Cells:
     if len(names) != len(cells.columns):
         raise InputError(
-            f"{cells.path} has {_counted(len(cells.columns), 'column')}, and --columns names"
+            f"{cells.path} has {counted(len(cells.columns), 'column')}, and --columns names"
             f" {len(names)}. Give one name for each, with commas between."
         )
     pairs = zip(cells.columns, names, strict=True)
@@ -392,9 +393,3 @@ def _from_typed(path: Path, typed: formats.Typed) -> Cells:
         kind=typed.kind,
         categories=typed.categories,
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    """``2 blank rows``, or ``2 lines above the table``."""
-    plural = noun.replace(" above", "s above") if " above" in noun else noun + "s"
-    return f"{count:,} {noun if count == 1 else plural}"

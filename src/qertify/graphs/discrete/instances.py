@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray, are_whole, as_floats
+from qertify.base.text import counted
 from qertify.errors import InputError, TooLargeError
 from qertify.graphs.reading import Labels
-from qertify.graphs.vertex.graph import LARGEST_WEIGHT, MAX_EDGES, Graph, counted
+from qertify.graphs.vertex.graph import LARGEST_WEIGHT, MAX_EDGES, Graph
 
 LIMITS = {
     "variables": 500_000,

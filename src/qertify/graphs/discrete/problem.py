@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 from qertify.base.arrays import FloatArray, IntArray, are_whole
 from qertify.base.checks import check_whole
 from qertify.base.imports import load_module
+from qertify.base.text import counted
 from qertify.errors import InputError
 from qertify.graphs.discrete.instances import Instance
 from qertify.graphs.policy import CircuitKind, CircuitPolicy, Policy
 from qertify.graphs.problem import POOLED, MethodResult, NodeProblem, OptimumBound
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.rescaled import without_rescaling
-from qertify.graphs.vertex.graph import counted
 from qertify.graphs.writing import write_columns
 
 RecordT = TypeVar("RecordT", bound=Instance)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray, as_floats
-from qertify.base.text import first_few
+from qertify.base.text import counted, first_few
 from qertify.errors import InputError, TooLargeError
 from qertify.graphs.reading import Labels, coded
 from qertify.graphs.rules import membership
@@ -282,10 +282,6 @@ def _from_neighbours(source: Mapping[Any, Any]) -> Graph:
             " rows of (u, v, weight)."
         )
     return Graph.from_neighbours(list(source), list(source.values()))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def frame_labels(axis: Any) -> list[Hashable]:
