@@ -55,15 +55,19 @@ def role_key(column: str) -> str:
     return name_key(re.sub(r"\s*[(\[].*", "", column))
 
 
+def columns_by_role(cells: Cells) -> dict[str, str]:
+    return {role_key(name): name for name in cells.columns}
+
+
 def first_named(cells: Cells, roles: Iterable[str]) -> str | None:
     """The column that has the earliest of these names."""
-    keys = {role_key(name): name for name in cells.columns}
+    keys = columns_by_role(cells)
     return next((keys[role] for role in roles if role in keys), None)
 
 
 def named_ends(cells: Cells) -> list[str] | None:
     """The two columns whose names are those of an edge's ends."""
-    keys = {role_key(name): name for name in cells.columns}
+    keys = columns_by_role(cells)
     return next(([keys[a], keys[b]] for a, b in END_NAMES if a in keys and b in keys), None)
 
 
@@ -100,13 +104,9 @@ def find_square(cells: Cells, format: str | None) -> Square | None:
     """How the table would be a square matrix of numbers, if it can be one."""
     if format not in (None, "matrix"):
         return None
-    keys, size = {name_key(name): name for name in cells.columns}, len(cells.lines)
-    for label_column in cells.columns if cells.has_names and 2 < size < len(keys) else ():
-        if name_key(cells.columns[label_column][0].as_py()) in keys:
-            columns = [keys.get(name_key(row), "") for row in cells.text(label_column).to_pylist()]
-            if len(set(columns) - {"", label_column}) == size:
-                return Square(label_column, columns, is_sure=True)
-    names = list(cells.columns)
+    if cells.has_names and (labelled := _square_by_labels(cells)):
+        return labelled
+    names, size = list(cells.columns), len(cells.lines)
     has_labels = len(names) != size or not holds_numbers(cells, names[0])
     square = Square(names[0] if has_labels else None, names[has_labels:], format == "matrix")
     if len(square.columns) == size:
@@ -114,6 +114,19 @@ def find_square(cells: Cells, format: str | None) -> Square | None:
         return square if square.is_sure or are_numbers else None
     if square.is_sure:
         raise InputError(f"{cells.summary} A matrix has as many columns of numbers as rows.")
+    return None
+
+
+def _square_by_labels(cells: Cells) -> Square | None:
+    """By a column whose cells each name another column."""
+    keys, size = {name_key(name): name for name in cells.columns}, len(cells.lines)
+    if not 2 < size < len(keys):
+        return None
+    for label_column, labels in cells.columns.items():
+        if name_key(labels[0].as_py()) in keys:
+            columns = [keys.get(name_key(row), "") for row in cells.text(label_column).to_pylist()]
+            if len(set(columns) - {"", label_column}) == size:
+                return Square(label_column, columns, is_sure=True)
     return None
 
 
@@ -147,7 +160,8 @@ def number_block(
         raise refuse(at, f"is not a finite number. {remedy}")
     are_typed = all(cells.columns[name].type != pa.string() for name in columns)
     given = checked_mark(decimal)
-    marks = {"."} if are_typed else {given} if given else numbers.marks
+    mark = "." if are_typed else given
+    marks = {mark} if mark else numbers.marks
     if len(marks) != 1 and len(unclear := np.flatnonzero(numbers.is_ambiguous)):
         marks = {"," if "," in texts[at].as_py() else "." for at in unclear}
         if len(marks) > 1 or not (are_small or (marks == {"."} and cells.separator != ";")):

@@ -154,7 +154,7 @@ def test_backtracking_finds_a_chromatic_number_above_the_largest_clique(graph, c
 def test_dsatur_is_that_of_networkx(seed):
     graph = PROBLEMS["colouring"].draw_instance(20, np.random.default_rng(seed)).graph
     theirs = nx.greedy_color(graph.to_networkx(), "DSATUR")
-    assert dsatur(graph.adjacency).tolist() == [theirs[vertex] for vertex in range(20)]
+    assert dsatur(graph).tolist() == [theirs[vertex] for vertex in range(20)]
 
 
 @given(SEEDS)

@@ -27,14 +27,12 @@ def chromatic_bound(graph: Graph, reached: int) -> OptimumBound:
 
 def _greedy_clique(graph: Graph) -> list[int]:
     """The largest that grows from a vertex of high degree, by the neighbour of highest degree."""
-    offsets, neighbours = graph.adjacency.offsets, graph.adjacency.neighbours
     degrees, best = graph.degrees, [0]
     for vertex in np.argsort(-degrees, kind="stable")[:_CLIQUE_STARTS].tolist():
-        clique, common = [vertex], neighbours[offsets[vertex] : offsets[vertex + 1]]
+        clique, common = [vertex], graph.neighbours(vertex)
         while len(common) and len(clique) + len(common) > len(best):
-            clique.append(added := int(common[degrees[common].argmax()]))
-            around = neighbours[offsets[added] : offsets[added + 1]]
-            common = np.intersect1d(common, around, assume_unique=True)
+            clique.append(int(common[degrees[common].argmax()]))
+            common = np.intersect1d(common, graph.neighbours(clique[-1]), assume_unique=True)
         best = max(best, clique, key=len)
     return best
 

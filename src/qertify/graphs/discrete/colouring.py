@@ -13,7 +13,7 @@ from qertify.graphs.discrete.chromatic import chromatic_bound
 from qertify.graphs.discrete.instances import Colouring
 from qertify.graphs.discrete.problem import DiscreteProblem, as_moves
 from qertify.graphs.problem import MethodResult, OptimumBound
-from qertify.graphs.vertex.graph import Adjacency
+from qertify.graphs.vertex.graph import Adjacency, Graph
 
 _RECOLOURINGS = 100
 
@@ -64,8 +64,8 @@ class ColouringProblem(DiscreteProblem[Colouring]):
         return float(size)
 
     def baselines(self, instance: Colouring, seed: int = 0) -> tuple[MethodResult, ...]:
-        graph = instance.graph.adjacency
-        by_degree = _first_fit(graph, np.argsort(-instance.graph.degrees, kind="stable"))
+        graph = instance.graph
+        by_degree = _first_fit(graph.adjacency, np.argsort(-graph.degrees, kind="stable"))
         return (
             *self.greedy_and_polished(instance, dsatur(graph), "DSATUR"),
             self.measure(instance, "largest degree first", by_degree),
@@ -80,7 +80,7 @@ class ColouringProblem(DiscreteProblem[Colouring]):
         return colours
 
     def optimum(self, instance: Colouring) -> OptimumBound:
-        reached = self.polish(instance, dsatur(instance.graph.adjacency))
+        reached = self.polish(instance, dsatur(instance.graph))
         return chromatic_bound(instance.graph, int(self.objective(instance, reached)))
 
     def labelled(self, instance: Colouring, solution: IntArray) -> Any:
@@ -88,9 +88,9 @@ class ColouringProblem(DiscreteProblem[Colouring]):
         return dict(zip(instance.labels, (solution + 1).tolist(), strict=True))
 
 
-def dsatur(graph: Adjacency) -> IntArray:
+def dsatur(graph: Graph) -> IntArray:
     """Brélaz's rule. It gives NetworkX's colouring, which takes time vertices x edges there."""
-    degrees = np.diff(graph.offsets).tolist()
+    degrees = graph.degrees.tolist()
     colours = [-1] * len(degrees)
     around = [0] * len(degrees)  # the neighbours' colours, as bits
     queue = sorted((0, -degree, vertex) for vertex, degree in enumerate(degrees))
@@ -100,7 +100,7 @@ def dsatur(graph: Adjacency) -> IntArray:
             continue
         lowest_free = ~around[vertex] & (around[vertex] + 1)
         colours[vertex] = lowest_free.bit_length() - 1
-        for other in graph.neighbours[graph.offsets[vertex] : graph.offsets[vertex + 1]].tolist():
+        for other in graph.neighbours(vertex).tolist():
             if colours[other] < 0 and not around[other] & lowest_free:
                 around[other] |= lowest_free
                 heapq.heappush(queue, (-around[other].bit_count(), -degrees[other], other))
@@ -110,7 +110,8 @@ def dsatur(graph: Adjacency) -> IntArray:
 def _colours_after(instance: Colouring, state: Any) -> IntArray:
     """Each vertex's colour, or -1."""
     colours = np.full(instance.size, -1)
-    colours[as_moves(state) // instance.palette] = as_moves(state) % instance.palette
+    vertices, given = np.divmod(as_moves(state), instance.palette)
+    colours[vertices] = given
     return colours
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.jit import kernel
 from qertify.graphs.discrete import generators
-from qertify.graphs.discrete.instances import LIMITS, FlowShop
+from qertify.graphs.discrete.instances import FlowShop
+from qertify.graphs.discrete.limits import LIMITS
 from qertify.graphs.discrete.problem import (
     MOST_PERMUTED,
     DiscreteProblem,

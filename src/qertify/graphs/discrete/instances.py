@@ -12,21 +12,11 @@ from scipy import sparse
 
 from qertify.base.arrays import BoolArray, FloatArray, IntArray, are_whole, as_floats
 from qertify.base.text import counted
-from qertify.errors import InputError, TooLargeError
+from qertify.errors import InputError
+from qertify.graphs.discrete.limits import check_count, checked_numbers
 from qertify.graphs.reading import Labels
-from qertify.graphs.vertex.graph import LARGEST_WEIGHT, MAX_EDGES, Graph
+from qertify.graphs.vertex.graph import LARGEST_WEIGHT, Graph
 
-LIMITS = {
-    "variables": 500_000,
-    "couplings": 4_000_000,
-    "costs": 25_000_000,
-    "facilities": 2_000,
-    "items": MAX_EDGES,
-    "constraints": 1_000_000,
-    "weights": 2 * MAX_EDGES,
-    "jobs": 5_000,
-    "processing times": 500_000,
-}
 _ROUNDING = 1e-12
 """The share by which a sum of fractional weights may pass a capacity, as 0.1 + 0.2 passes 0.3."""
 
@@ -165,7 +155,7 @@ class Assignment(Instance):
 
     @property
     def counts(self) -> str:
-        rows, columns = self.costs.shape[:: -1 if self.is_transposed else 1]
+        rows, columns = self.costs.T.shape if self.is_transposed else self.costs.shape
         return f"the costs of {counted(rows, 'row')} and {counted(columns, 'column')}"
 
     @property
@@ -206,6 +196,10 @@ class Qap(Instance):
     def counts(self) -> str:
         return f"the flows and distances of {counted(self.size, 'facility', 'facilities')}"
 
+    def lone_costs(self) -> FloatArray:
+        """(facilities, locations): what each costs there with no other placed."""
+        return np.outer(self.flows.diagonal(), self.distances.diagonal())
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Colouring(Instance):
@@ -220,8 +214,9 @@ class Colouring(Instance):
                 f"Vertex {graph.labels[vertex]!r} has an edge to itself, so no colouring exists."
                 " Remove the self-loops."
             )
-        is_weighed = graph.vertex_weights is not None or (graph.weights != 1).any()
-        summary = graph.summary + " A colouring uses no weights." * bool(is_weighed)
+        summary = graph.summary
+        if graph.vertex_weights is not None or graph.has_edge_weights:
+            summary += " A colouring uses no weights."
         return cls(graph, labels=graph.labels, name=graph.name, summary=summary)
 
     @property
@@ -341,9 +336,10 @@ class Matching(SetPacking):
 
     @classmethod
     def of_graph(cls, graph: Graph) -> Matching:
-        notes = ("A self-loop is in no matching.",) * bool(graph.looped.any())
-        notes += ("The weights of a repeated edge add up.",) * graph.has_repeats
-        said = {"name": graph.name, "summary": graph.summary, "notes": notes}
+        notes = ["A self-loop is in no matching."] if graph.looped.any() else []
+        if graph.has_repeats:
+            notes.append("The weights of a repeated edge add up.")
+        said = {"name": graph.name, "summary": graph.summary, "notes": tuple(notes)}
         return cls.of_edges(graph.labels, graph.edges, graph.weights, **said)
 
     @classmethod
@@ -402,31 +398,6 @@ class FlowShop(Instance):
     @property
     def counts(self) -> str:
         return f"{counted(self.size, 'job')} on {counted(self.times.shape[1], 'machine')}"
-
-
-def check_count(count: int, noun: str, least: int = 1) -> None:
-    """Refuse none of something that an instance needs, and more than its limit."""
-    if count < least:
-        raise InputError(f"The instance has no {noun}. Give it at least one.")
-    if count > LIMITS[noun]:
-        raise TooLargeError(
-            f"An instance of {count:,} {noun} is past the limit of {LIMITS[noun]:,}. Solve it in"
-            " parts."
-        )
-
-
-def checked_numbers(values: ArrayLike, name: str, axes: int = 1, advice: str = "") -> FloatArray:
-    """A list, or with two axes a matrix, of finite numbers."""
-    array = as_floats(values, name)
-    if array.ndim != axes:
-        kind = "a matrix" if axes == 2 else "a list of numbers"
-        raise InputError(f"{name} must be {kind}, not an array of shape {array.shape}.")
-    for position in np.argwhere(~(np.abs(array) <= LARGEST_WEIGHT))[:1].tolist():
-        raise InputError(
-            f"{name}: entry {position}, counting from 0, is {array[tuple(position)]}. Give a finite"
-            f" number.{advice}"
-        )
-    return array
 
 
 def _check_assignable(forbidden: BoolArray, labels: Labels, noun: str) -> None:

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 
 from qertify.base.arrays import IntArray
 from qertify.graphs.discrete import generators, relaxations
-from qertify.graphs.discrete.instances import LIMITS, Matching
+from qertify.graphs.discrete.instances import Matching
+from qertify.graphs.discrete.limits import LIMITS
 from qertify.graphs.discrete.packing import PackingProblem
 from qertify.graphs.discrete.problem import as_moves
 from qertify.graphs.problem import MethodResult, OptimumBound

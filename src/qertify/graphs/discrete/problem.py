@@ -47,9 +47,8 @@ class DiscreteProblem(NodeProblem[RecordT]):
         return {"learnt": learnt, "pooled": POOLED}
 
     def simple_rule(self) -> Policy[RecordT]:
-        rule: Policy[RecordT] = load_module("qertify.graphs.quadratic.policy").ClassicalRule(
-            self.name
-        )
+        policies = load_module("qertify.graphs.quadratic.policy")
+        rule: Policy[RecordT] = policies.ClassicalRule(self.name)
         return rule
 
     def feature_rules(self, policy: CircuitPolicy[RecordT]) -> Mapping[str, Policy[RecordT]]:
@@ -90,7 +89,7 @@ class DiscreteProblem(NodeProblem[RecordT]):
         chosen = found[number - 1]
         if len(found) == 1:
             return replace(chosen, name=file.name)
-        choice = "; --instance takes another" * (instance is None)
+        choice = "; --instance takes another" if instance is None else ""
         summary = f"{chosen.summary} It is instance {number} of {len(found)}{choice}."
         return replace(chosen, name=f"{file.name}, instance {number}", summary=summary)
 
@@ -149,9 +148,8 @@ def free_cells(state: ArrayLike, rows: int, columns: int) -> IntArray:
     """The cells of a grid, as row * columns + column, whose row and column no move has taken."""
     taken_rows, taken_columns = np.divmod(as_moves(state), columns)
     free_rows = np.setdiff1d(np.arange(rows), taken_rows)
-    return np.add.outer(
-        free_rows * columns, np.setdiff1d(np.arange(columns), taken_columns)
-    ).ravel()
+    free_columns = np.setdiff1d(np.arange(columns), taken_columns)
+    return np.add.outer(free_rows * columns, free_columns).ravel()
 
 
 def all_orders(size: int) -> IntArray:

@@ -11,7 +11,8 @@ from scipy.optimize import linear_sum_assignment, quadratic_assignment
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.files import write_atomically
 from qertify.graphs.discrete import generators
-from qertify.graphs.discrete.instances import LIMITS, Qap
+from qertify.graphs.discrete.instances import Qap
+from qertify.graphs.discrete.limits import LIMITS
 from qertify.graphs.discrete.problem import (
     MOST_PERMUTED,
     DiscreteProblem,
@@ -43,8 +44,8 @@ class QapProblem(DiscreteProblem[Qap]):
 
     def features(self, instance: Qap, state: Any, moves: IntArray) -> FloatArray:
         """What a move adds to the cost among the facilities placed so far, negated."""
-        own = np.outer(instance.flows.diagonal(), instance.distances.diagonal())
-        added = own + _interactions(instance, *np.divmod(as_moves(state), instance.size))
+        placed, places = np.divmod(as_moves(state), instance.size)
+        added = instance.lone_costs() + _interactions(instance, placed, places)
         return -added.ravel()[moves]
 
     def solution(self, instance: Qap, moves: Any) -> IntArray:
@@ -115,10 +116,9 @@ class QapProblem(DiscreteProblem[Qap]):
 
 def _interactions(instance: Qap, placed: IntArray, places: IntArray) -> FloatArray:
     """(facilities, locations): the cost of each with those ``placed``, in both directions."""
-    flows, distances = instance.flows, instance.distances
-    return np.vstack([flows[placed], flows.T[placed]]).T @ np.vstack(
-        [distances[places], distances.T[places]]
-    )
+    flows = np.vstack([instance.flows[placed], instance.flows.T[placed]])
+    distances = np.vstack([instance.distances[places], instance.distances.T[places]])
+    return flows.T @ distances
 
 
 def _spans(matrix: FloatArray) -> FloatArray:
@@ -128,7 +128,7 @@ def _spans(matrix: FloatArray) -> FloatArray:
 
 def _greedy(instance: Qap) -> IntArray:
     """Always make the placement that adds least."""
-    added = np.outer(instance.flows.diagonal(), instance.distances.diagonal())
+    added = instance.lone_costs()
     places = np.empty(instance.size, dtype=np.int64)
     for _ in range(instance.size):
         facility, place = np.divmod([added.argmin()], instance.size)
@@ -144,7 +144,7 @@ def _gilmore_lawler(instance: Qap) -> float:
     others = ~np.eye(size, dtype=np.bool_)
     falling = np.sort(flows[others].reshape(size, -1))[:, ::-1].copy()
     rising = np.sort(distances[others].reshape(size, -1))
-    least = falling @ rising.T + np.outer(flows.diagonal(), distances.diagonal())
+    least = falling @ rising.T + instance.lone_costs()
     return float(least[linear_sum_assignment(least)].sum())
 
 
@@ -156,7 +156,7 @@ def _projection_bound(instance: Qap) -> float:
     """
     size, given = instance.size, (instance.flows, instance.distances)
     flows, distances = (matrix - np.diag(matrix.diagonal()) for matrix in given)
-    linear = np.outer(instance.flows.diagonal(), instance.distances.diagonal())
+    linear = instance.lone_costs()
     for axis in (0, 1):
         linear += np.outer(flows.sum(axis), distances.sum(axis)) / size
     means = linear[linear_sum_assignment(linear)].sum() - flows.sum() * distances.sum() / size**2

@@ -72,7 +72,8 @@ class QuboProblem(DiscreteProblem[Qubo]):
         halves = np.minimum(graph.weights, 0).repeat(2) / 2
         slopes = instance.linear + np.bincount(graph.edges.ravel(), halves, instance.size)
         bounds = [(float(np.minimum(slopes, 0).sum()), "linear bound")]
-        bounds += [] if cut is None else [(-cut.value, cut.method)]
+        if cut is not None:
+            bounds.append((-cut.value, cut.method))
         least = self.bound(*max(bounds), instance.linear, graph.weights)
         return OptimumBound(instance.offset + least.value, False, least.method)
 

@@ -256,7 +256,7 @@ _STATEMENTS: dict[str, type[Statement]] = {
 
 
 def statement_of(rules: Rules[Any], instance: Any) -> Statement:
-    kind = Own if getattr(rules, "is_own", True) else _STATEMENTS.get(rules.name, Own)
+    kind = Own if rules.is_own else _STATEMENTS.get(rules.name, Own)
     return kind(rules, instance)
 
 

@@ -128,7 +128,7 @@ class LearntQuadraticPolicy(CircuitPolicy[Any]):
             walker = self.with_parameters(row).walker(instance)
             yield Player(partial(measured_run, walker, measuring), measured_work(walker, measuring))
 
-    def _checked_step(self, instance: Any, moves: Sequence[int]) -> "Step":
+    def _checked_step(self, instance: Any, moves: Sequence[int]) -> Step:
         Rules.state_after(built_in_problem(self.goal), instance, moves)  # kernels check nothing
         step = Step.after(self.walker(instance), moves)
         if not len(step.moves):

@@ -23,10 +23,9 @@ def cut_bound(graph: Graph) -> OptimumBound | None:
     if graph.size > MAX_SPECTRAL_VERTICES:
         return None
     vectors = np.random.default_rng(0).normal(size=(graph.size, _RANK))
-    shifts, shifted = np.zeros(graph.size), np.zeros((graph.size, graph.size))
+    shifts = np.zeros(graph.size)
     _oppose_neighbours(graph.adjacency, vectors, shifts)
-    shifted[tuple(graph.edges.T)] = graph.weights
-    lowest = np.linalg.eigvalsh(shifted + shifted.T + np.diag(shifts))[0]
+    lowest = np.linalg.eigvalsh(graph.matrix() + np.diag(shifts))[0]
     rounding = 1e-10 * np.abs(graph.weights).sum()
     bound = float(graph.weights.sum() / 2 + (shifts.sum() - graph.size * lowest) / 4 + rounding)
     bound = float(math.floor(bound)) if are_whole(graph.weights) else bound
@@ -38,7 +37,6 @@ def independent_set_bound(graph: Graph) -> OptimumBound:
 
     An independent set has at most one vertex in each clique.
     """
-    offsets, neighbours = graph.adjacency.offsets, graph.adjacency.neighbours
     degrees, owed, total = graph.degrees, graph.worths.tolist(), 0.0
     left = set(np.flatnonzero(~graph.barred).tolist())
     for first in np.argsort(degrees, kind="stable").tolist():
@@ -51,7 +49,7 @@ def independent_set_bound(graph: Graph) -> OptimumBound:
             owed[vertex] -= charge
             if owed[vertex] <= 0:
                 left.remove(vertex)
-            common = common.intersection(neighbours[offsets[vertex] : offsets[vertex + 1]].tolist())
+            common = common.intersection(graph.neighbours(vertex).tolist())
             vertex = min(common, key=degrees.__getitem__, default=-1)
     return OptimumBound(total, False, "clique cover")
 

@@ -102,11 +102,11 @@ def _adjacency_matrix(file: InstanceFile, cells: Cells) -> Graph | None:
 def _roles(file: InstanceFile, cells: Cells, uses: Weights) -> tuple[list[str], str | None]:
     """The columns of the two ends, and that of the weight if there is one to use."""
     names = list(cells.columns)
-    keys = {role_key(name): name for name in names}
-    if len(names) in (2, 3) and not cells.has_names:
-        if names[2:]:
-            _check_bare_weights(cells)
-        return names[:2], names[2] if names[2:] and uses != "vertices" else None
+    if len(names) == 2 and not cells.has_names:
+        return names, None
+    if len(names) == 3 and not cells.has_names:
+        _check_bare_weights(cells)
+        return names[:2], None if uses == "vertices" else names[2]
     others = [name for name in names if role_key(name) not in WEIGHT_NAMES]
     named = [name for name in others if not is_unnamed(name)]
     ends = named_ends(cells) or (others if len(others) == 2 else _among_numbers(cells) or named)
@@ -118,6 +118,7 @@ def _roles(file: InstanceFile, cells: Cells, uses: Weights) -> tuple[list[str], 
         )
     if uses == "vertices":
         return ends, None
+    keys = table_columns.columns_by_role(cells)
     if weight := weight_name(keys, cells.path):
         return ends, keys[weight]
     for name in others if file.columns is None else ():

@@ -1,6 +1,5 @@
 """Reading a graph in any of its formats."""
 
-import contextlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -53,9 +52,10 @@ def _format_by_layout(file: InstanceFile) -> str:
         return "edges"
     if file.ending in METIS_ENDINGS:
         return "metis"
-    is_metis = False
-    with contextlib.suppress(InputError):
-        is_metis = bool(numbered_formats.read_metis(file, "edges"))
-    if is_metis and len(set(widths)) == 1 and widths[0] < 4 and len(widths) > 1:
+    try:
+        numbered_formats.read_metis(file, "edges")
+    except InputError:
+        return "gset" if widths[:2] == [2, 3] else "edges"
+    if len(set(widths)) == 1 and widths[0] < 4 and len(widths) > 1:
         raise file.two_readings(metis="a METIS graph", edges="a list of edges")
-    return "metis" if is_metis else "gset" if widths[:2] == [2, 3] else "edges"
+    return "metis"

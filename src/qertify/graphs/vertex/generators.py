@@ -18,27 +18,27 @@ LIGHTEST, HEAVIEST = 0.1, 2.0
 
 def erdos_renyi(size: int, rng: np.random.Generator) -> Graph:
     """Edges drawn uniformly from all pairs."""
-    return Graph.from_edges(range(size), _random_pairs(size, rng), name="random")
+    return Graph.from_edges(range(size), _random_pairs(size, rng))
 
 
 def signed(size: int, rng: np.random.Generator) -> Graph:
     """Random edges that weigh +1 or -1: a spin glass."""
     pairs = _random_pairs(size, rng)
-    return Graph.from_edges(range(size), pairs, rng.choice([-1.0, 1.0], len(pairs)), name="signed")
+    return Graph.from_edges(range(size), pairs, rng.choice([-1.0, 1.0], len(pairs)))
 
 
 def weighted(size: int, rng: np.random.Generator) -> Graph:
     """Random edges with weights from U[0.1, 2]."""
     pairs = _random_pairs(size, rng)
     weights = rng.uniform(LIGHTEST, HEAVIEST, len(pairs))
-    return Graph.from_edges(range(size), pairs, weights, name="weighted")
+    return Graph.from_edges(range(size), pairs, weights)
 
 
 def dense(size: int, rng: np.random.Generator) -> Graph:
     """From a third of all pairs to all, with weights from U[0, 1] or from U[-1, 1]."""
     pairs = _dense_pairs(size, rng, least=1 / 3)
     weights = rng.uniform(rng.choice([-1.0, 0.0]), 1.0, len(pairs))
-    return Graph.from_edges(range(size), pairs, weights, name="dense")
+    return Graph.from_edges(range(size), pairs, weights)
 
 
 def hub(size: int, rng: np.random.Generator) -> Graph:
@@ -49,14 +49,14 @@ def hub(size: int, rng: np.random.Generator) -> Graph:
     linear = rng.uniform(-2.0, 2.0, size - 1) - sums
     spokes = np.column_stack([np.arange(size - 1), np.full(size - 1, size - 1)])
     edges = rng.permutation(size)[np.concatenate([pairs, spokes])]
-    return Graph.from_edges(range(size), edges, np.append(weights, linear), name="hub")
+    return Graph.from_edges(range(size), edges, np.append(weights, linear))
 
 
 def vertex_weighted(size: int, rng: np.random.Generator) -> Graph:
     """Random edges, between vertices with weights from U[0.1, 2]."""
     graph = erdos_renyi(size, rng)
     weights = rng.uniform(LIGHTEST, HEAVIEST, size)
-    return replace(graph, vertex_weights=weights, name="vertex-weighted")
+    return replace(graph, vertex_weights=weights)
 
 
 def lattice(size: int, rng: np.random.Generator) -> Graph:
@@ -64,14 +64,14 @@ def lattice(size: int, rng: np.random.Generator) -> Graph:
     vertices = np.arange(size)
     onward = np.concatenate([vertices + 1, vertices + math.isqrt(size)]) % size
     pairs = _distinct(np.tile(vertices, 2), onward, size)
-    return Graph.from_edges(range(size), pairs, rng.choice([-1.0, 1.0], len(pairs)), name="lattice")
+    return Graph.from_edges(range(size), pairs, rng.choice([-1.0, 1.0], len(pairs)))
 
 
 def scale_free(size: int, rng: np.random.Generator) -> Graph:
     """A few hubs and many small vertices: ends are drawn with power-law chances (Chung and Lu)."""
     chances = rng.permutation(np.arange(1, size + 1) ** -0.6)
     first, second = rng.choice(size, (2, _edge_count(size, rng)), p=chances / chances.sum())
-    return Graph.from_edges(range(size), _distinct(first, second, size), name="scale-free")
+    return Graph.from_edges(range(size), _distinct(first, second, size))
 
 
 def geometric(size: int, rng: np.random.Generator) -> Graph:
@@ -84,7 +84,7 @@ def geometric(size: int, rng: np.random.Generator) -> Graph:
         reach *= 2
     lengths = np.hypot(*(points[near[:, 0]] - points[near[:, 1]]).T)
     pairs = near[np.argsort(lengths)[:count]]
-    return Graph.from_edges(range(size), pairs, name="geometric")
+    return Graph.from_edges(range(size), pairs)
 
 
 GENERATORS: dict[str, Callable[[int, np.random.Generator], Graph]] = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -123,14 +123,8 @@ class Graph:
         graph: nx.Graph[Any],
         weight: str | None = "weight",
         vertex_weight: str | None = "weight",
-        *,
-        may_be_directed: bool = False,
     ) -> Graph:
         """A graph from NetworkX. An edge or a vertex without the named attribute weighs 1."""
-        if graph.is_directed() and not may_be_directed:
-            raise InputError(
-                "The graph is directed, and these problems are not. Pass graph.to_undirected()."
-            )
         check_graph_size(len(graph), graph.number_of_edges())
         position = {label: index for index, label in enumerate(graph)}
         listed = list(graph.edges(data=True))
@@ -195,10 +189,14 @@ class Graph:
         return self.looped | (self.worths < 0)
 
     @property
+    def has_edge_weights(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    @property
     def counts(self) -> str:
         """Such as '5 vertices and 4 weighted edges'."""
-        on_vertices = "weighted " * (self.vertex_weights is not None)
-        on_edges = "weighted " * bool((self.weights != 1).any())
+        on_vertices = "" if self.vertex_weights is None else "weighted "
+        on_edges = "weighted " if self.has_edge_weights else ""
         vertices = counted(self.size, f"{on_vertices}vertex", f"{on_vertices}vertices")
         return f"{vertices} and {counted(len(self.edges), f'{on_edges}edge')}"
 
@@ -223,6 +221,21 @@ class Graph:
         """The vertex that each of the ``adjacency``'s arcs leaves."""
         return np.arange(self.size).repeat(self.degrees)
 
+    def neighbours(self, vertex: int) -> IntArray:
+        offsets, neighbours, _ = self.adjacency
+        return neighbours[offsets[vertex] : offsets[vertex + 1]]
+
+    def matrix(self) -> FloatArray:
+        """The weights, as a dense symmetric matrix."""
+        one_way = np.zeros((self.size, self.size))
+        one_way[tuple(self.edges.T)] = self.weights
+        return one_way + one_way.T
+
+    def received(self, values: FloatArray | BoolArray, on_arcs: FloatArray | float) -> FloatArray:
+        """On each vertex, the sum of its neighbours' values, each times its arc's number."""
+        sent = values.repeat(self.degrees) * on_arcs
+        return np.bincount(self.adjacency.neighbours, sent, self.size).astype(np.float64)
+
     def fields(self, values: FloatArray) -> FloatArray:
         """On each vertex, the sum of its neighbours' values, each times the edge's weight."""
         pulls = self.weights[:, None] * values[self.edges[:, ::-1]]
@@ -231,57 +244,6 @@ class Graph:
     def membership(self, vertices: ArrayLike) -> BoolArray:
         """A set of vertices as a mask. Raises unless they are different vertices of this graph."""
         return membership(vertices, self.size, "vertices")
-
-
-def as_graph(source: Any, uses: Weights = "both") -> Graph:
-    """A graph from NetworkX, a dict of neighbours, a matrix, or rows of (u, v) and any weight."""
-    if isinstance(source, Graph):
-        return source
-    if hasattr(source, "is_directed"):
-        graph = Graph.from_networkx(source, vertex_weight=None if uses == "edges" else "weight")
-        return graph.described("a NetworkX graph")
-    if isinstance(source, Mapping):
-        return _from_neighbours(source).described("a dict of neighbours")
-    if isinstance(source, list | tuple) and source and all(map(_is_named_edge, source)):
-        labels, ends = coded([end for row in source for end in row[:2]])
-        given = [row[2] if row[2:] else 1.0 for row in source]
-        named = Graph.from_edges(labels, ends, given, may_be_mirrored=True)
-        return named.described("rows of edges")
-    if hasattr(source, "tocsr"):
-        return Graph.from_adjacency(source).described("a sparse adjacency matrix")
-    return _from_array(source)
-
-
-def _from_array(source: Any) -> Graph:
-    """A 2 x 2 or 3 x 3 one is a matrix if it is symmetric, and otherwise rows of edges."""
-    array = as_floats(source, "An adjacency matrix or a list of edges")
-    if array.ndim != 2 or array.shape[1] not in (2, 3) or np.array_equal(array, array.T):
-        graph = Graph.from_adjacency(array).described("an adjacency matrix")
-        is_labelled = hasattr(source, "iloc") and source.index.equals(source.columns)
-        return replace(graph, labels=frame_labels(source.index)) if is_labelled else graph
-    if not ((np.abs(array[:, :2]) < 2**53) & (array[:, :2] == np.floor(array[:, :2]))).all():
-        raise InputError(
-            "Rows of edges must begin with two whole numbers. For other labels, pass a NetworkX"
-            " graph."
-        )
-    labels, pairs = np.unique(array[:, :2].astype(np.int64), return_inverse=True)
-    weights = array[:, 2] if array.shape[1] == 3 else None
-    graph = Graph.from_edges(labels.tolist(), pairs, weights, may_be_mirrored=True)
-    return graph.described("rows of edges")
-
-
-def _is_named_edge(row: Any) -> bool:
-    is_row = isinstance(row, list | tuple) and len(row) in (2, 3)
-    return is_row and isinstance(row[0], str) and isinstance(row[1], str)
-
-
-def _from_neighbours(source: Mapping[Any, Any]) -> Graph:
-    if not all(isinstance(one, list | tuple | set | frozenset) for one in source.values()):
-        raise InputError(
-            "As a dict, a graph maps each vertex to a list of its neighbours. For weights, pass"
-            " rows of (u, v, weight)."
-        )
-    return Graph.from_neighbours(list(source), list(source.values()))
 
 
 def frame_labels(axis: Any) -> list[Hashable]:
@@ -354,6 +316,5 @@ def is_mirrored(pairs: IntArray, weights: FloatArray) -> bool:
     if not 0 < len(pairs) == 2 * np.count_nonzero(pairs[:, 0] < pairs[:, 1]):
         return False
     forward, backward = (np.lexsort((weights, *ends.T)) for ends in (pairs, pairs[:, ::-1]))
-    return np.array_equal(pairs[forward], pairs[backward, ::-1]) and np.array_equal(
-        weights[forward], weights[backward]
-    )
+    are_paired = np.array_equal(pairs[forward], pairs[backward, ::-1])
+    return are_paired and np.array_equal(weights[forward], weights[backward])

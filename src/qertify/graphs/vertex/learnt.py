@@ -106,14 +106,13 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
     def scorer(self, instance: Graph) -> Scorer:
         """The scores are those of ``move_scores``, but for a scale."""
         found, walker = survey(instance, self.goal), self.walker(instance)
-        sources, targets = instance.sources, instance.adjacency.neighbours
 
         def readouts(sides: IntArray, terms: Terms) -> FloatArray:
             is_open = sides == OPEN
-            dampings = np.bincount(targets, is_open[sources] * terms.dampings, instance.size)
+            dampings = instance.received(is_open, terms.dampings)
             phases = self._phases(instance, sides, terms)
             own = is_open * terms.gains * np.sin(phases) * np.exp(-dampings)
-            shared = np.bincount(targets, own[sources] * terms.shares, instance.size)
+            shared = instance.received(own, terms.shares)
             return self.move_scores(instance, (), (own + shared)[is_open])
 
         def score(moves: Sequence[int], parameter_sets: FloatArray) -> FloatArray:
@@ -154,20 +153,19 @@ class LearntVertexPolicy(CircuitPolicy[Graph]):
         if self.has_true_fields:
             for_pushes = for_pushes @ _OF_TARGET
         return Terms(
-            0.5 * found.weights**2 * factors(for_dampings),
-            -found.weights * factors(for_pushes),
-            0.6 * found.reach * factors(for_shares),
-            (0.5 + 0.5 * np.tanh(for_gains * found.strengths)) * found.worths,
-            found.is_shared,
+            dampings=0.5 * found.weights**2 * factors(for_dampings),
+            pushes=-found.weights * factors(for_pushes),
+            shares=0.6 * found.reach * factors(for_shares),
+            gains=(0.5 + 0.5 * np.tanh(for_gains * found.strengths)) * found.worths,
+            is_shared=found.is_shared,
         )
 
     def _phases(self, graph: Graph, sides: IntArray, terms: Terms) -> FloatArray:
         """Each vertex's RZ angle."""
         if self.goal != "cut":
             return np.full(graph.size, math.pi / 2)
-        spins = np.where(sides == OPEN, 0, 1 - 2 * sides)[graph.sources]
-        fields = np.bincount(graph.adjacency.neighbours, spins * terms.pushes, graph.size)
-        return np.arctan(fields)
+        spins = np.where(sides == OPEN, 0.0, 1 - 2 * sides)
+        return np.arctan(graph.received(spins, terms.pushes))
 
     def circuit(self, instance: Graph, moves: Sequence[int]) -> Circuit:
         """The circuit, with its angles as numbers.
@@ -255,7 +253,6 @@ def _paths_round(
 
 
 def _sides_after(walker: VertexWalker, moves: Sequence[int]) -> IntArray:
-    offsets, neighbours, _ = walker.graph.adjacency
     sides = np.where(walker.barred, 0, OPEN)
     for move in moves:
         vertex, side = divmod(move, 2) if walker.goal == "cut" else (move, 1)
@@ -264,7 +261,7 @@ def _sides_after(walker: VertexWalker, moves: Sequence[int]) -> IntArray:
                 f"Move {move} is for vertex {vertex}, which is not open after the moves before it."
             )
         if walker.goal != "cut":
-            sides[neighbours[offsets[vertex] : offsets[vertex + 1]]] = 0
+            sides[walker.graph.neighbours(vertex)] = 0
         sides[vertex] = side
     if OPEN not in sides:
         raise InputError(

@@ -106,13 +106,14 @@ def _converted(file: InstanceFile, parsed: Any, labels: Any, uses: Weights, form
     on_edges = {key: None for *_, attributes in parsed.edges(data=True) for key in attributes}
     on_nodes = {key: None for _, attributes in parsed.nodes(data=True) for key in attributes}
     edge_weight = None if uses == "vertices" else weight_name(on_edges, file.path)
-    is_wanted = uses != "edges"
-    vertex_weight = next((key for key in on_nodes if is_wanted and key.lower() == "weight"), None)
-    graph = Graph.from_networkx(parsed, edge_weight, vertex_weight, may_be_directed=True)
+    weighing = (key for key in on_nodes if key.lower() == "weight")
+    vertex_weight = None if uses == "edges" else next(weighing, None)
+    graph = Graph.from_networkx(parsed, edge_weight, vertex_weight)
     if len(set(labels)) == graph.size:
         graph = replace(graph, labels=labels)
     skipped = [f"the edges' {key!r}" for key in on_edges if key not in (edge_weight, "id")]
     skipped += [f"the vertices' {key!r}" for key in on_nodes if key not in (vertex_weight, "label")]
-    graph = replace(graph, notes=graph.notes + (_DIRECTED,) * parsed.is_directed())
+    if parsed.is_directed():
+        graph = replace(graph, notes=(*graph.notes, _DIRECTED))
     weighed = f", edges weighed by {edge_weight!r}" if edge_weight else ""
     return graph.described(f"{file.path} ({format}{weighed})", skipped)

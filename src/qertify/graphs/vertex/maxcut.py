@@ -59,9 +59,7 @@ class MaxCut(VertexProblem):
 
 def best_side(graph: Graph) -> IntArray:
     """The side of the heaviest cut that lacks the first vertex, by trying every one."""
-    weights = np.zeros((graph.size, graph.size))
-    weights[tuple(graph.edges.T)] = graph.weights
-    sides = _best_of_all_cuts(weights + weights.T) >> np.arange(graph.size) & 1
+    sides = _best_of_all_cuts(graph.matrix()) >> np.arange(graph.size) & 1
     return np.flatnonzero(sides != sides[0])
 
 

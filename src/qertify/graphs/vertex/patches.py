@@ -68,12 +68,6 @@ class _Patch(NamedTuple):
         )
 
 
-def _sums(graph: Adjacency, values: FloatArray, on_arcs: FloatArray | float) -> FloatArray:
-    """On each vertex, the sum of its neighbours' values, each times its arc's number."""
-    sent = values.repeat(np.diff(graph.offsets)) * on_arcs
-    return np.bincount(graph.neighbours, sent, len(values)).astype(np.float64)
-
-
 def _solution(
     sides: BoolArray, weight: float, pressures: FloatArray, fields: FloatArray
 ) -> _Solution:
@@ -99,11 +93,11 @@ class CutChain:
         solution = _solution(
             sides,
             weight=graph.weights[first != second].sum(),
-            pressures=_sums(arcs, spins, arcs.weights),
-            fields=_sums(arcs, spins, terms.pushes),
+            pressures=graph.received(spins, arcs.weights),
+            fields=graph.received(spins, terms.pushes),
         )
-        weights = _sums(arcs, ones, np.abs(arcs.weights))
-        units = _sums(arcs, ones, np.abs(terms.pushes)) / np.where(weights > 0, weights, 1.0)
+        weights = graph.received(ones, np.abs(arcs.weights))
+        units = graph.received(ones, np.abs(terms.pushes)) / np.where(weights > 0, weights, 1.0)
         return cls(arcs, terms, units, solution, _Patch.empty())
 
     def rebuild(self, count: int, temperature: float, random: Random) -> float:
@@ -129,7 +123,7 @@ class SetChain:
     def of(cls, graph: Graph, terms: Terms, moves: IntArray, is_cover: bool) -> Self:
         sides = graph.membership(moves[moves >= 0])
         # A barred vertex counts as blocked for ever, by more than a patch can hold.
-        pressures = _sums(graph.adjacency, sides.astype(np.float64), 1.0) + _ROOM * graph.barred
+        pressures = graph.received(sides, 1.0) + _ROOM * graph.barred
         solution = _solution(sides, graph.worths[sides].sum(), pressures, fields=np.zeros(0))
         return cls(graph, terms, is_cover, solution, _Patch.empty())
 

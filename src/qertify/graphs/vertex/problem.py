@@ -15,7 +15,8 @@ from qertify.graphs.problem import POOLED, MethodResult, NodeProblem
 from qertify.graphs.qaoa import cut_rows, set_rows
 from qertify.graphs.vertex.files import read_graph
 from qertify.graphs.vertex.generators import GENERATORS
-from qertify.graphs.vertex.graph import Adjacency, Graph, Weights, as_graph, check_graph_size
+from qertify.graphs.vertex.graph import Adjacency, Graph, Weights, check_graph_size
+from qertify.graphs.vertex.objects import as_graph
 from qertify.graphs.vertex.walkers import GreedyRule
 from qertify.graphs.writing import write_columns
 
@@ -36,7 +37,8 @@ class VertexProblem(NodeProblem[Graph]):
 
     def generate(self, size: int, rng: np.random.Generator, family: str | None = None) -> Graph:
         check_graph_size(size, 0)
-        return GENERATORS[family or self.families[0]](size, rng)
+        family = family or self.families[0]
+        return replace(GENERATORS[family](size, rng), name=family)
 
     def read(self, path: Path, **options: Any) -> Graph:
         return self._noting_unused(read_graph(path, self.uses, **options))
@@ -49,7 +51,7 @@ class VertexProblem(NodeProblem[Graph]):
     def _noting_unused(self, graph: Graph) -> Graph:
         if self.uses == "edges" and graph.vertex_weights is not None:
             return replace(graph, summary=f"{graph.summary} A cut does not use vertex weights.")
-        if self.uses == "vertices" and (graph.weights != 1).any():
+        if self.uses == "vertices" and graph.has_edge_weights:
             return replace(graph, summary=f"{graph.summary} {self.name} does not use edge weights.")
         return graph
 

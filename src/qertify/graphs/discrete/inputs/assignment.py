@@ -7,7 +7,8 @@ import numpy as np
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, opening, starts_with_gaps
-from qertify.graphs.discrete.instances import Assignment, check_count
+from qertify.graphs.discrete.instances import Assignment
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.number_rows import NumberRows, are_outside
 from qertify.graphs.reading import InstanceFile, coded
 from qertify.graphs.vertex.numbered_formats import dimacs_rows, graph_sizes

@@ -8,7 +8,7 @@ import numpy as np
 from qertify.graphs.discrete.instances import Colouring
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.vertex import files
-from qertify.graphs.vertex.graph import as_graph
+from qertify.graphs.vertex.objects import as_graph
 
 FORMATS = files.FORMATS
 

@@ -10,7 +10,8 @@ from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.assignment import check_no_counts
 from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, has_counts, opening
-from qertify.graphs.discrete.instances import FlowShop, check_count
+from qertify.graphs.discrete.instances import FlowShop
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.table_columns import role_key
 

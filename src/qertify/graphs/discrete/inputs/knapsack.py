@@ -16,7 +16,8 @@ from qertify.data.numbers import is_missing, without_unit
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, heading, opening
-from qertify.graphs.discrete.instances import Packing, check_count
+from qertify.graphs.discrete.instances import Packing
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.reading import InstanceFile, Labels, as_labels
 from qertify.graphs.table_columns import first_named, number_block, role_key
 

@@ -13,8 +13,9 @@ from qertify.graphs.discrete.instances import Matching
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.table_columns import END_WORDS, named_ends, role_key
 from qertify.graphs.vertex import files
-from qertify.graphs.vertex.graph import Graph, as_graph
+from qertify.graphs.vertex.graph import Graph
 from qertify.graphs.vertex.neighbour_lists import lists_neighbours
+from qertify.graphs.vertex.objects import as_graph
 
 FORMATS = ("table", "pairs", "orlib", *files.FORMATS)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.errors import InputError
-from qertify.graphs.discrete.instances import check_count
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.number_rows import are_outside
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.vertex.graph import LARGEST_WEIGHT

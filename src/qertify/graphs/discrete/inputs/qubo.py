@@ -15,7 +15,8 @@ from qertify.base.imports import require
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, heading, opening
-from qertify.graphs.discrete.instances import Qubo, check_count
+from qertify.graphs.discrete.instances import Qubo
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.number_rows import are_repeats
 from qertify.graphs.reading import InstanceFile, coded
 from qertify.graphs.table_columns import number_block, role_key

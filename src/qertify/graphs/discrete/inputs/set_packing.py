@@ -15,7 +15,8 @@ from qertify.data.cells import Cells
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, opening
-from qertify.graphs.discrete.instances import SetPacking, check_count
+from qertify.graphs.discrete.instances import SetPacking
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.named_lists import named_lists, split_members
 from qertify.graphs.reading import InstanceFile, Labels, as_labels, coded
 from qertify.graphs.table_columns import first_named, number_block, role_key

@@ -16,7 +16,7 @@ from qertify.data.cells import Cells
 from qertify.data.headers import header_doubt
 from qertify.data.numbers import is_missing, matches, read_numbers
 from qertify.errors import InputError
-from qertify.graphs.discrete.instances import check_count
+from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.number_rows import are_repeats
 from qertify.graphs.reading import InstanceFile, Labels, as_labels, coded
 from qertify.graphs.table_columns import (
