@@ -6,9 +6,10 @@ import numpy as np
 
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, opening, starts_with_gaps
+from qertify.graphs.discrete.inputs.grids import check_no_counts, counted_table, grid_in
+from qertify.graphs.discrete.inputs.numbers import has_counts, opening, starts_with_gaps
+from qertify.graphs.discrete.inputs.pair_lists import find_pairs, may_be_pairs, pairs_in
 from qertify.graphs.discrete.instances import Assignment
-from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.number_rows import NumberRows, are_outside
 from qertify.graphs.reading import InstanceFile, coded
 from qertify.graphs.vertex.numbered_formats import dimacs_rows, graph_sizes
@@ -23,34 +24,16 @@ def from_file(file: InstanceFile, format: str | None) -> list[Assignment]:
     if format == "orlib" or (format is None and is_counted):
         return [_from_table(counted_table(file))]
     cells = tables.table_cells(file)
-    pairs = None if format == "table" else tables.find_pairs(file, cells)
+    pairs = None if format == "table" else find_pairs(cells, format == "pairs")
     if pairs is not None and pairs.value is not None:
-        return [_from_table(tables.pairs_in(file, cells, pairs))]
-    table = tables.grid_in(file, cells, gap=np.inf)
+        return [_from_table(pairs_in(file, cells, pairs))]
+    table = grid_in(file, cells, gap=np.inf)
     if format is None and not cells.has_names:
         check_no_counts(file, table, "orlib")
-        is_long = len(table.columns) == 3 < len(table.rows) and tables.may_be_pairs(cells)
+        is_long = len(table.columns) == 3 < len(table.rows) and may_be_pairs(cells)
         if is_long and len(np.unique(table.values[:, :2], axis=0)) == len(table.rows):
             raise file.two_readings(table="a table of three columns", pairs="rows 'i j cost'")
     return [_from_table(table)]
-
-
-def counted_table(file: InstanceFile) -> tables.Table:
-    """'n' or 'rows columns', then every cell row by row, or lines 'i j cost' from 1."""
-    lines, numbers = opening(file), Numbers(file, "OR-Library")
-    is_square = numbers.width != 2
-    height = numbers.count("rows")
-    width = height if is_square else numbers.count("columns")
-    check_count(height * width, "costs")
-    rows, columns = range(1, height + 1), range(1, width + 1)
-    if {len(line) for line in lines[1:]} == {3} and (width != 3 or len(lines) > height + 1):
-        first, second, costs = numbers.rows(None, 3, "pairs").T
-        down = numbers.positions(first, height, "row")
-        across = numbers.positions(second, width, "column")
-        return tables.table_of_cells((rows, down), (columns, across), costs, numbers.source)
-    costs = numbers.take(height * width, "table", may_be_infinite=True)
-    numbers.check_end()
-    return tables.Table(costs.reshape(height, width), rows, columns, numbers.source)
 
 
 def _dimacs_table(file: InstanceFile) -> tables.Table:
@@ -71,14 +54,6 @@ def _dimacs_table(file: InstanceFile) -> tables.Table:
     down = rows.tolist(), np.searchsorted(rows, first)
     across = columns.tolist(), np.searchsorted(columns, second)
     return tables.table_of_cells(down, across, costs, f"{file.path} (DIMACS)")
-
-
-def check_no_counts(file: InstanceFile, table: tables.Table, format: str) -> None:
-    """Refuse a bare table whose first row is also right as the counts of the rest."""
-    first, rest = table.values[0], table.values[1:]
-    if len(first) > 1 and sorted(first[:2]) == sorted(rest.shape):
-        readings = {"table": "a table", format: "a line of counts above one"}
-        raise file.two_readings(**readings)
 
 
 def from_object(source: Any) -> Assignment:

@@ -8,8 +8,9 @@ import numpy as np
 
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.assignment import check_no_counts
+from qertify.graphs.discrete.inputs.grids import check_no_counts, grid_in
 from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, has_counts, opening
+from qertify.graphs.discrete.inputs.pair_lists import find_pairs, pairs_in
 from qertify.graphs.discrete.instances import FlowShop
 from qertify.graphs.discrete.limits import check_count
 from qertify.graphs.reading import InstanceFile
@@ -28,10 +29,10 @@ def from_file(file: InstanceFile, format: str | None) -> list[FlowShop]:
     if format in _COUNTED:
         return Numbers(file, _COUNTED[format]).instances(partial(_counted, format=format))
     cells = tables.table_cells(file)
-    pairs = None if format else tables.find_pairs(file, cells)
+    pairs = None if format else find_pairs(cells)
     if pairs is not None and pairs.value is not None:
-        return [_from_table(tables.pairs_in(file, cells, pairs), role_key(pairs.first))]
-    table = tables.grid_in(file, cells)
+        return [_from_table(pairs_in(file, cells, pairs), role_key(pairs.first))]
+    table = grid_in(file, cells)
     if format is None and not cells.has_names:
         is_by_job = table.values[0, 0] == len(table.rows) - 1
         check_no_counts(file, table, "jobs" if is_by_job else "taillard")

@@ -17,12 +17,13 @@ from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
 from qertify.graphs.discrete.inputs.numbers import Numbers, best_known, heading, opening
 from qertify.graphs.discrete.instances import Packing
-from qertify.graphs.discrete.limits import check_count
+from qertify.graphs.discrete.limits import check_axes, check_count
 from qertify.graphs.reading import InstanceFile, Labels, as_labels
 from qertify.graphs.table_columns import first_named, number_block, role_key
 
 FORMATS = ("orlib", "sac94", "pisinger", "table")
 
+_PARTS = ("profits", "weights", "capacities")
 _PROFIT_NAMES = ("profit", "value", "benefit", "utility", "reward", "revenue", "score", "price")
 _CAPACITY = re.compile(r"(?i)(capacity|capacities|limits?|budget):?")
 _STATED_CAPACITY = re.compile(
@@ -42,8 +43,7 @@ def from_file(file: InstanceFile, format: str | None) -> list[Packing]:
         return Numbers(file, "Pisinger").instances(read_next, len(counts))
     if format == "pisinger":
         return Numbers(file, "Pisinger").instances(_pisinger, 1)
-    numbers = Numbers(file, "OR-Library")
-    return numbers.instances(_orlib, numbers.count("instances") if numbers.width == 1 else None)
+    return Numbers(file, "OR-Library").counted_instances(_orlib)
 
 
 def _format_of(file: InstanceFile) -> str:
@@ -194,9 +194,7 @@ def from_object(source: Any) -> Packing:
     if isinstance(source, Mapping):
         spellings = {"values": "profits", "capacity": "capacities"}
         source = {spellings.get(key, key): part for key, part in source.items()}
-    profits, weights, limits = tables.parts_of(
-        source, ("profits", "weights", "capacities"), "knapsack"
-    )
+    profits, weights, limits = tables.parts_of(source, _PARTS, "knapsack")
     items: Labels | None = None
     resources: Labels | None = None
     if hasattr(profits, "items"):  # a dict or a series, by which labelled weights are ordered
@@ -210,14 +208,13 @@ def from_object(source: Any) -> Packing:
     uses: Any = weights
     if not sparse.issparse(weights):
         uses = np.atleast_2d(as_floats(weights, "The weights"))
-    if uses.ndim != 2:
-        raise InputError(f"The weights must be a matrix, not an array of shape {uses.shape}.")
+    check_axes(uses.shape, "The weights", 2)
     is_by_item = uses.shape[0] != len(capacities) and uses.shape[1] == len(capacities)
     packing = Packing.of(
         profits, uses if is_by_item else uses.T, capacities, items=items, resources=resources
     )
     is_square = uses.shape[0] == uses.shape[1] > 1
-    return packing.described("arrays", "Each row of weights is a capacity's." * is_square)
+    return packing.described("arrays", "Each row of weights is a capacity's." if is_square else "")
 
 
 def _by_label(weights: Any, items: Labels, resources: Labels | None) -> FloatArray:

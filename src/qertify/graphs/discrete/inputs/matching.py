@@ -7,8 +7,9 @@ from scipy import sparse
 
 from qertify.data.cells import Cells
 from qertify.graphs.discrete.inputs import tables
-from qertify.graphs.discrete.inputs.assignment import counted_table
+from qertify.graphs.discrete.inputs.grids import counted_table, grid_in
 from qertify.graphs.discrete.inputs.numbers import has_counts, opening, starts_with_gaps
+from qertify.graphs.discrete.inputs.pair_lists import find_pairs, may_be_pairs, pairs_in
 from qertify.graphs.discrete.instances import Matching
 from qertify.graphs.reading import InstanceFile
 from qertify.graphs.table_columns import END_WORDS, named_ends, role_key
@@ -38,14 +39,14 @@ def _table_in(file: InstanceFile, format: str | None) -> tables.Table | None:
     cells = tables.table_cells(file, END_WORDS, numbering_is_data=may_be_edges)
     if format is None and _lists_edges(file, cells):
         return None
-    pairs = None if format == "table" else tables.find_pairs(file, cells)
+    pairs = None if format == "table" else find_pairs(cells, format == "pairs")
     if pairs is not None:
-        table = tables.pairs_in(file, cells, pairs)
+        table = pairs_in(file, cells, pairs)
         are_sides = all(role_key(name) in tables.SIDE_NAMES for name in pairs[:2])
         if format or are_sides or not set(map(str, table.rows)) & set(map(str, table.columns)):
             return table
         raise file.two_readings(edges="a graph's edges", pairs="pairs from two separate sides")
-    table = tables.grid_in(file, cells, gap=-np.inf)
+    table = grid_in(file, cells, gap=-np.inf)
     if format or not _is_adjacency(table.values):
         return table
     if cells.has_names and list(table.rows) == list(table.columns):
@@ -64,10 +65,10 @@ def _lists_edges(file: InstanceFile, cells: Cells) -> bool:
     names = [role_key(name) for name in cells.columns]
     if cells.has_names:
         have_one_stem = len(names) in (2, 3) and names[0][:-1] == names[1][:-1] != ""
-        is_pair = have_one_stem and tables.find_pairs(file, cells) is not None
+        is_pair = have_one_stem and find_pairs(cells) is not None
         return is_pair or named_ends(cells) is not None
-    if not tables.may_be_pairs(cells):
-        return tables.find_pairs(file, cells) is not None
+    if not may_be_pairs(cells):
+        return find_pairs(cells) is not None
     ends = np.array([cells.text(name).to_pylist() for name in list(cells.columns)[:2]], dtype=float)
     are_numbered = 2 * len(np.unique(ends)) > ends.max() and (ends[0] != ends[1]).all()
     if not are_numbered or len(cells.lines) <= len(names):

@@ -102,11 +102,7 @@ class Numbers:
                 )
             taken.extend(self.rest_of_line())
             has_more = len(taken) // width != count and self._advance()
-        if count not in (None, len(taken) // width):
-            raise InputError(
-                f"{self.source} ends early, after {len(taken) // width:,} of its {count:,} {what}."
-                " Is the file whole?"
-            )
+        self._check_all_found(len(taken) // width, count, what)
         return np.asarray(taken).reshape(-1, width)
 
     def positions(self, numbers: FloatArray, count: int, noun: str, first: int = 1) -> IntArray:
@@ -124,12 +120,12 @@ class Numbers:
         while len(found) != count and self.width:
             found.append(read_one(self))
         self.check_end()
-        if count not in (None, len(found)):
-            raise InputError(
-                f"{self.source} ends early, after {len(found):,} of its {count:,} instances. Is the"
-                " file whole?"
-            )
+        self._check_all_found(len(found), count, "instances")
         return found
+
+    def counted_instances(self, read_one: Callable[["Numbers"], T]) -> list[T]:
+        """As in OR-Library, where a number alone on the first line counts them."""
+        return self.instances(read_one, self.count("instances") if self.width == 1 else None)
 
     def check_end(self) -> None:
         if self.width:
@@ -138,6 +134,13 @@ class Numbers:
     def refusal(self, remedy: str) -> InputError:
         said = f"It is read in the {self.format} format. {remedy}"
         return self.file.refusal(self._line.number, said)
+
+    def _check_all_found(self, found: int, count: int | None, what: str) -> None:
+        if count not in (None, found):
+            raise InputError(
+                f"{self.source} ends early, after {found:,} of its {count:,} {what}. Is the file"
+                " whole?"
+            )
 
     def _advance(self) -> bool:
         line = next(self._lines, None)
@@ -169,7 +172,8 @@ def opening(file: InstanceFile) -> list[list[float]]:
 def heading(file: InstanceFile) -> list[str]:
     """The words of the line right above the first that is mostly numbers."""
     above = itertools.takewhile(lambda line: not line.values and not line.is_faulty, _lines(file))
-    return [[], *(line.words for line in itertools.islice(above, _OPENING_LINES))][-1]
+    titles = list(itertools.islice(above, _OPENING_LINES))
+    return titles[-1].words if titles else []
 
 
 def starts_with_gaps(file: InstanceFile) -> bool:

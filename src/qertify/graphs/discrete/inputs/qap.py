@@ -5,6 +5,7 @@ from typing import Any
 
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
+from qertify.graphs.discrete.inputs.grids import grid_in
 from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, opening
 from qertify.graphs.discrete.instances import Qap
 from qertify.graphs.reading import InstanceFile
@@ -33,13 +34,13 @@ def _labelled_tables(file: InstanceFile) -> list[tables.Table]:
     for block in blocks:
         above = "\n" * file.text.count("\n", 0, block.start())  # so that lines keep their numbers
         cells = tables.table_cells(file, data=(above + block[0]).encode())
-        found.append(tables.grid_in(file, cells))
+        found.append(grid_in(file, cells))
     return found
 
 
 def _halves(file: InstanceFile) -> list[tables.Table]:
     """One table, whose header may name the facilities."""
-    values, _, columns, source = tables.grid_in(file, tables.table_cells(file))
+    values, _, columns, source = grid_in(file, tables.table_cells(file))
     size, numbers = len(columns), range(1, len(columns) + 1)
     if len(values) != 2 * size:
         raise InputError(

@@ -14,9 +14,11 @@ from qertify.base.arrays import as_floats
 from qertify.base.imports import require
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
+from qertify.graphs.discrete.inputs.grids import grid_in
 from qertify.graphs.discrete.inputs.numbers import Numbers, has_counts, heading, opening
+from qertify.graphs.discrete.inputs.pair_lists import find_pairs, may_be_pairs
 from qertify.graphs.discrete.instances import Qubo
-from qertify.graphs.discrete.limits import check_count
+from qertify.graphs.discrete.limits import check_count, checked_numbers
 from qertify.graphs.number_rows import are_repeats
 from qertify.graphs.reading import InstanceFile, coded
 from qertify.graphs.table_columns import number_block, role_key
@@ -45,9 +47,7 @@ def from_file(file: InstanceFile, format: str | None) -> list[Qubo]:
     if format == "mtx":
         return [_from_matrix(_market_table(file))]
     if format == "orlib":
-        numbers = Numbers(file, "OR-Library")
-        count = numbers.count("instances") if numbers.width == 1 else None
-        return numbers.instances(partial(_symmetric, sign=-1), count)
+        return Numbers(file, "OR-Library").counted_instances(partial(_symmetric, sign=-1))
     if format == "biqmac":
         return Numbers(file, "Biq Mac").instances(partial(_symmetric, sign=1), 1)
     if format in (None, "matrix") and has_counts(lines, range(1, 2)) and len(lines) > 1:
@@ -123,14 +123,14 @@ def _from_table(file: InstanceFile) -> Qubo:
     """A square matrix, or rows 'i j q' as in dimod's COO."""
     vartype = _VARTYPE.search(file.text)
     are_entries = bool(vartype) or file.format in ("pairs", "ising") or file.ending == ".coo"
-    cells = tables.table_cells(file, known="ijuv", numbering_is_data=are_entries)
-    pairs = tables.find_pairs(replace(file, format="pairs") if are_entries else file, cells)
-    if file.format is None and pairs is None and tables.may_be_pairs(cells):
+    cells = tables.table_cells(file, known=("i", "j", "u", "v"), numbering_is_data=are_entries)
+    pairs = find_pairs(cells, is_declared=are_entries)
+    if file.format is None and pairs is None and may_be_pairs(cells):
         if len(cells.lines) == len(cells.columns) == 3:
             raise file.two_readings(matrix="a 3 x 3 matrix", pairs="three entries 'i j q'")
-        pairs = tables.find_pairs(replace(file, format="pairs"), cells)
+        pairs = find_pairs(cells, is_declared=True)
     if file.format == "matrix" or pairs is None or pairs.value is None:
-        return _from_matrix(tables.grid_in(file, cells))
+        return _from_matrix(grid_in(file, cells))
     labels, ends = tables.checked_labels(file, cells, [pairs.first, pairs.second], "pairs")
     values = number_block(cells, [pairs.value], file.decimal)[:, 0]
     is_spin = file.format == "ising" or bool(vartype and vartype[1].upper() in ("SPIN", "ISING"))
@@ -165,18 +165,17 @@ def _from_lp(file: InstanceFile) -> Qubo:
             " Make it one with dimod.cqm_to_bqm, and pass that."
         )
     cost, sense = model.objective, _SENSE.match(file.text)
-    qubo = _from_terms(
-        dict.fromkeys(model.variables, 0) | dict(cost.linear), cost.quadratic, cost.offset
-    )
+    linear = dict.fromkeys(model.variables, 0) | dict(cost.linear)
+    qubo = _from_terms(linear, cost.quadratic, cost.offset)
     is_negated = sense is not None and sense[1].lower() == "max"
-    return qubo.described(f"{file.path} (LP)", _NEGATED * is_negated)
+    return qubo.described(f"{file.path} (LP)", _NEGATED if is_negated else "")
 
 
 def from_object(source: Any) -> Qubo:
     if hasattr(source, "vartype") and hasattr(source, "to_ising"):
         is_spin = source.vartype.name == "SPIN"
         qubo = _from_terms(source.linear, source.quadratic, source.offset, is_spin)
-        return qubo.described("a binary quadratic model", _SPINS * is_spin)
+        return qubo.described("a binary quadratic model", _SPINS if is_spin else "")
     if hasattr(source, "paulis"):
         return _from_operator(source)
     if hasattr(source, "is_directed"):
@@ -188,7 +187,8 @@ def from_object(source: Any) -> Qubo:
         return _from_terms({}, source).described("a dict", _ONCE)
     if isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Real):
         qubo = from_object(source[0])  # with an offset, as dimod's to_qubo gives them
-        return replace(qubo, offset=qubo.offset + _from_terms({0: 0}, {}, source[1]).offset)
+        (offset,) = checked_numbers([source[1]], "The offset").tolist()
+        return replace(qubo, offset=qubo.offset + offset)
     has_parts = isinstance(source, tuple) and len(source) in (2, 3)
     if has_parts and (isinstance(source[1], Mapping) or np.ndim(source[1]) == 2):
         return _from_ising(*source)
@@ -200,8 +200,9 @@ def _from_terms(
 ) -> Qubo:
     """``quadratic`` maps pairs of labels to numbers, or lists such entries."""
     terms = list(quadratic.items() if hasattr(quadratic, "items") else quadratic)
-    for key in (key for key, _ in terms if not isinstance(key, tuple) or len(key) != 2):
-        raise InputError(f"A quadratic term's key must be a pair of variables, not {key!r}.")
+    for key, _ in terms:
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise InputError(f"A quadratic term's key must be a pair of variables, not {key!r}.")
     if is_spin:  # a spin's square is 1
         offset += sum(value for (u, v), value in terms if u == v)
         terms = [((u, v), value * (u != v)) for (u, v), value in terms]

@@ -14,6 +14,7 @@ from qertify.base.arrays import FloatArray
 from qertify.data.cells import Cells
 from qertify.errors import InputError
 from qertify.graphs.discrete.inputs import tables
+from qertify.graphs.discrete.inputs.grids import grid_in
 from qertify.graphs.discrete.inputs.numbers import Numbers, opening
 from qertify.graphs.discrete.instances import SetPacking
 from qertify.graphs.discrete.limits import check_count
@@ -71,9 +72,8 @@ def _by_element(numbers: Numbers) -> SetPacking:
     elements, sets = numbers.count("elements", "constraints"), numbers.count("sets", "items")
     weights = numbers.take(sets, "weights")
     lists = [_counted_list(numbers, sets, "set") for _ in range(elements)]
-    return _numbered(
-        numbers, weights, _memberships(lists, np.concatenate(lists))[:, ::-1], elements
-    )
+    members = _memberships(lists, np.concatenate(lists))
+    return _numbered(numbers, weights, members[:, ::-1], elements)
 
 
 def _by_set(numbers: Numbers) -> SetPacking:
@@ -83,9 +83,8 @@ def _by_set(numbers: Numbers) -> SetPacking:
     for _ in range(sets):
         weights.append(numbers.take(1, "weight of a set")[0])
         lists.append(_counted_list(numbers, elements, "element"))
-    return _numbered(
-        numbers, np.array(weights), _memberships(lists, np.concatenate(lists)), elements
-    )
+    members = _memberships(lists, np.concatenate(lists))
+    return _numbered(numbers, np.array(weights), members, elements)
 
 
 def _counted_list(numbers: Numbers, most: int, noun: str) -> Any:
@@ -107,7 +106,9 @@ def _numbered(numbers: Numbers, weights: FloatArray, members: Any, elements: int
 def _from_json(file: InstanceFile) -> SetPacking:
     try:
         # A number that is too long to be a weight stays text.
-        content = json.loads(file.text, parse_int=lambda text: text if text[30:] else int(text))
+        content = json.loads(
+            file.text, parse_int=lambda text: int(text) if len(text) < 31 else text
+        )
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"Cannot read {file.path} as JSON: {error}. Correct it, or give a set on each line."
@@ -196,7 +197,7 @@ def _sets_by_label(
         labels = tables.labels_of(file, cells, None)
     is_single = role_key(members) in ("element", "member")
     texts = cells.text(members).to_pylist()
-    lists = [[text] * bool(text) for text in texts] if is_single else split_members(texts)
+    lists = [[text] if text else [] for text in texts] if is_single else split_members(texts)
     sets: dict[Any, list[str]] = {}
     weights: dict[Any, float] = {}
     for label, elements, value in zip(labels, lists, values, strict=True):
@@ -209,7 +210,7 @@ def _sets_by_label(
 
 
 def _from_grid(file: InstanceFile) -> SetPacking:
-    table = tables.grid_in(file, tables.table_cells(file))
+    table = grid_in(file, tables.table_cells(file))
     is_weight = np.array([role_key(str(name)) in _WEIGHT_NAMES for name in table.columns])
     weights = table.values[:, is_weight][:, 0] if is_weight.any() else None
     elements = list(itertools.compress(table.columns, ~is_weight))
