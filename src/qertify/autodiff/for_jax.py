@@ -127,9 +127,8 @@ def _change_mapped(arrays: Any, axes: Any, function: CircuitFunction) -> Any:
 
 
 def _mapped_as_draws(primitive: Primitive, arrays: Any, axes: Any, **settings: Any) -> Any:
-    merged, leading = FRAMEWORK.into_draws(arrays, axes)
-    results = primitive.bind(*merged, **settings)
-    return [result.reshape(*leading, *result.shape[1:]) for result in results], [0] * len(results)
+    results = FRAMEWORK.map_as_draws(functools.partial(primitive.bind, **settings), arrays, axes)
+    return results, [0] * len(results)
 
 
 _change.def_abstract_eval(_values_shape)
@@ -141,7 +140,7 @@ batching.primitive_batchers[_change] = _change_mapped
 
 
 def _gradients_shape(weights: Any, inputs: Any, _: Any, function: Any, by_inputs: bool) -> Any:
-    shapes = [weights.shape, inputs.shape][: 1 + by_inputs]
+    shapes = [weights.shape, inputs.shape] if by_inputs else [weights.shape]
     return [jax.core.ShapedArray(shape, weights.dtype) for shape in shapes]
 
 

@@ -149,9 +149,8 @@ class _Gradients(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def vmap(_: Any, axes: Any, function: CircuitFunction, by_inputs: bool, *tensors: Array) -> Any:
-        merged, leading = FRAMEWORK.into_draws(tensors, axes[2:])
-        gradients = _Gradients.apply(function, by_inputs, *merged)
-        return tuple(one.reshape(*leading, *one.shape[1:]) for one in gradients), 0
+        gradients = functools.partial(_Gradients.apply, function, by_inputs)
+        return tuple(FRAMEWORK.map_as_draws(gradients, tensors, axes[2:])), 0
 
 
 def layer_values(

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,14 +76,15 @@ class Framework:
             draws, size, batch, width = inputs.shape
             values = self.apply(function, arrays[0], inputs.reshape(draws, size * batch, width))
             return self.xp.moveaxis(values.reshape(draws, size, batch, function.width), 1, 0)
-        merged, leading = self.into_draws(arrays, axes)
-        values = self.apply(function, *merged)
-        return values.reshape(*leading, *values.shape[1:])
+        return self.map_as_draws(lambda *merged: [self.apply(function, *merged)], arrays, axes)[0]
 
-    def into_draws(
-        self, arrays: Sequence[Array], axes: Sequence[int | None]
-    ) -> tuple[list[Array], tuple[int, int]]:
-        """Merge each array's mapped axis with its draws. Also returns the two axes' lengths."""
+    def map_as_draws(
+        self,
+        compute: Callable[..., Sequence[Array]],
+        arrays: Sequence[Array],
+        axes: Sequence[int | None],
+    ) -> list[Array]:
+        """``compute`` under a ``vmap``, as one call in which the mapped axis joins the draws."""
         pairs = list(zip(arrays, axes, strict=True))
         size = next(array.shape[axis] for array, axis in pairs if axis is not None)
         merged = []
@@ -91,7 +92,7 @@ class Framework:
             front = array[None] if axis is None else self.xp.moveaxis(array, axis, 0)
             _, draws, *rest = front.shape
             merged.append(self.broadcast(front, (size, draws, *rest)).reshape(size * draws, *rest))
-        return merged, (size, draws)
+        return [result.reshape(size, draws, *result.shape[1:]) for result in compute(*merged)]
 
 
 NUMPY = Framework()

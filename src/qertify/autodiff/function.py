@@ -11,7 +11,8 @@ from qertify.engines.plans import Goal
 from qertify.engines.routine import READOUTS, routine_for
 from qertify.errors import InputError
 
-_LEAST_CYCLES_TO_KEEP, _MOST_KEPT_SLOPES = 2e4, 10**6
+_LEAST_CYCLES_TO_KEEP = 2e4
+_MOST_KEPT_SLOPES = 10**6
 
 
 class CircuitFunction:
@@ -33,12 +34,10 @@ class CircuitFunction:
     @functools.cached_property
     def before_gradient(self) -> "CircuitFunction":
         """The same function, for a call whose gradient by the weights alone is likely to follow."""
-        gains = self._routine and self._routine.plan.cycles >= _LEAST_CYCLES_TO_KEEP
-        return (
-            _KeepingSlopes(self.circuit, self.engine, self.goal)
-            if gains and self.width == 1
-            else self
-        )
+        is_slow = self._routine and self._routine.plan.cycles >= _LEAST_CYCLES_TO_KEEP
+        if is_slow and self.width == 1:
+            return _KeepingSlopes(self.circuit, self.engine, self.goal)
+        return self
 
     def values(self, weights: FloatArray, inputs: FloatArray) -> FloatArray:
         if self._routine is not None:
@@ -65,10 +64,8 @@ class _KeepingSlopes(CircuitFunction):
     _latest: tuple[FloatArray, FloatArray, FloatArray] | None = None
 
     def values(self, weights: FloatArray, inputs: FloatArray) -> FloatArray:
-        if (
-            self._routine is None
-            or weights.size * inputs.shape[1] + inputs.size > _MOST_KEPT_SLOPES
-        ):
+        kept = weights.size * inputs.shape[1] + inputs.size
+        if self._routine is None or kept > _MOST_KEPT_SLOPES:
             return super().values(weights, inputs)
         values, slopes = self._routine.values_and_jacobian(weights, inputs)
         self._latest = weights.copy(), inputs.copy(), slopes

@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from qertify.circuits import Angle, Channel, Circuit, Gate, Input, PauliSum, Probability, Readout
+from qertify.circuits import Angle, Channel, Circuit, Gate, Input, Probability, Readout
 from qertify.circuits.circuit import check_size
+from qertify.interop.channels import letters_read
+from qertify.interop.checking import Translation
 from qertify.interop.refusals import check_condition_size, check_operations, unsupported
 from qertify.interop.unitaries import Unitary, state_preparation, total
 
@@ -29,7 +31,16 @@ class Assembly:
         """Whether the qubits are still in |0>, untouched."""
         return not any(qubit in self._last_gate for qubit in qubits)
 
-    def add(self, unitary: Unitary) -> None:
+    def apply(
+        self, unitary: Unitary, qubits: tuple[int, ...], condition: Probability | None
+    ) -> Translation:
+        """Add one operation's gates, to act only for the condition's outcomes if there is one."""
+        if condition:
+            unitary = unitary.controlled(condition)
+        self._add(unitary)
+        return Translation(unitary, qubits, condition)
+
+    def _add(self, unitary: Unitary) -> None:
         self._phases.append(unitary.phase)
         self.extend(unitary.gates)
 
@@ -47,13 +58,13 @@ class Assembly:
         spare = self.qubits + len(self._measurements)
         check_size(spare + 1, 0)
         self._measurements[len(self.gates)] = spare
-        self.add(Unitary((Gate("cnot", (qubit, spare)),)))
+        self.extend([Gate("cnot", (qubit, spare))])
         return spare
 
     def reset(self, qubit: int) -> None:
         """Measure the qubit, and flip it where it was 1."""
         if not self._is_fresh([qubit]):
-            self.add(Unitary((Gate("cnot", (self.measure(qubit), qubit)),)))
+            self.extend([Gate("cnot", (self.measure(qubit), qubit))])
 
     def load(
         self, amplitudes: Sequence[Angle], qubits: Sequence[int], is_all_inputs: bool
@@ -69,7 +80,7 @@ class Assembly:
             self._last_gate.update(dict.fromkeys(qubits, -1))
             return None
         unitary = state_preparation(amplitudes, qubits)
-        self.add(unitary)
+        self._add(unitary)
         return unitary
 
     @property
@@ -109,9 +120,7 @@ class Assembly:
         """A measured qubit that nothing turns afterwards is its own record."""
         if not self._measurements:
             return self.gates, 0
-        sums = [readout for readout in readouts if isinstance(readout, PauliSum)]
-        strings = [string for readout in sums for _, string in readout.terms]
-        turned = {qubit for string in strings for qubit, letter in string if letter != "Z"}
+        turned = {qubit for qubit, letter in letters_read(readouts) if letter != "Z"}
         place = list(range(self.qubits))
         dropped = set()
         spares = 0

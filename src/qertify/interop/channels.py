@@ -1,13 +1,12 @@
 """Another framework's noise as the cheapest channels that equal it, and the way back."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qertify.base.arrays import FloatArray
-from qertify.circuits import Channel, Circuit, Gate, PauliSum
+from qertify.circuits import Channel, Circuit, Gate, PauliSum, Readout
 from qertify.circuits.channels import LETTERS, READOUT_ERROR
 from qertify.errors import InputError
 from qertify.interop.refusals import unsupported
@@ -95,7 +94,7 @@ def _on_the_state(error: Channel, circuit: Circuit) -> Channel:
     one_for_zero, zero_for_one = error.parameters
     if one_for_zero == zero_for_one <= 2 / 3:
         return Channel("depolarising", error.qubits, (1.5 * one_for_zero,))
-    letters = _letters_read(circuit, qubit) or {"Z"}
+    letters = {letter for at, letter in letters_read(circuit.readouts) if at == qubit} or {"Z"}
     is_kept = [letter == "I" or letter in letters for letter in LETTERS]
     for transfer in (error.transfer, error.transfer * np.outer(is_kept, is_kept)):
         try:
@@ -108,12 +107,10 @@ def _on_the_state(error: Channel, circuit: Circuit) -> Channel:
     )
 
 
-def _letters_read(circuit: Circuit, qubit: int) -> set[str]:
-    letters = set()
-    for readout in circuit.readouts:
+def letters_read(readouts: Iterable[Readout]) -> Iterator[tuple[int, str]]:
+    """Each qubit that is read, with its basis."""
+    for readout in readouts:
         if isinstance(readout, PauliSum):
-            pairs = itertools.chain.from_iterable(string for _, string in readout.terms)
-            letters |= {letter for place, letter in pairs if place == qubit}
-        elif qubit in readout.qubits:
-            letters.add("Z")
-    return letters
+            yield from (pair for _, string in readout.terms for pair in string)
+        else:
+            yield from ((qubit, "Z") for qubit in readout.qubits)

@@ -103,12 +103,8 @@ class _Copier:
             if not (hasattr(value, "__wrapped__") or self._is_users_function(value)):
                 return []
             cells = [one for cell in value.__closure__ or () for one in _contents(cell)]
-            return [
-                *self._globals(value).values(),
-                *cells,
-                value.__defaults__,
-                value.__kwdefaults__,
-            ]
+            defaults = value.__defaults__, value.__kwdefaults__
+            return [*self._globals(value).values(), *cells, *defaults]
         if isinstance(value, MethodType):
             return [value.__func__, value.__self__]
         if isinstance(value, functools.partial):
@@ -138,9 +134,8 @@ class _Copier:
     def _is_plain_object(self, value: Any) -> bool:
         """Whether it is of the user's class, and a second object with its attributes is as good."""
         kind = type(value)
-        is_simple = inspect.getattr_static(kind, "__new__") is object.__new__ and not hasattr(
-            kind, "__del__"
-        )
+        has_own_new = inspect.getattr_static(kind, "__new__") is not object.__new__
+        is_simple = not has_own_new and not hasattr(kind, "__del__")
         return is_simple and self._is_users(kind.__module__) and hasattr(value, "__dict__")
 
     def _globals(self, function: FunctionType) -> dict[str, Any]:

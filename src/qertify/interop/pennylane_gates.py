@@ -54,14 +54,20 @@ class PennyLaneTranslator:
             raise unsupported(what, "load them plainly, before other gates")
         if isinstance(operation, qml.operation.Channel):
             raise unsupported("noise inside another operation", "apply the channel by itself")
-        with qml.QueuingManager.stop_recording():
-            if operation.has_decomposition:
+        if operation.has_decomposition:
+            with qml.QueuingManager.stop_recording():
                 return list(operation.decomposition())
-            is_small = len(operation.wires) <= MAX_MATRIX_WIRES
-            if is_small and operation.has_matrix and not any(map(is_traced, operation.data)):
-                return [qml.QubitUnitary(operation.matrix(), operation.wires)]
+        if operation.has_matrix and (matrix := self._as_matrix(operation)) is not None:
+            return [matrix]
         what = f"{operation.name}, which PennyLane cannot decompose,"
         raise unsupported(what, "write it with other gates")
+
+    def _as_matrix(self, operation: Any) -> Any:
+        """The operation as a ``QubitUnitary``, or ``None`` if it is too wide or holds symbols."""
+        if len(operation.wires) > MAX_MATRIX_WIRES or any(map(is_traced, operation.data)):
+            return None
+        with self._qml.QueuingManager.stop_recording():
+            return self._qml.QubitUnitary(operation.matrix(), operation.wires)
 
     def _rule(self, operation: Any) -> Callable[[Any], Unitary] | None:
         kinds = self._qml.ops
@@ -111,9 +117,8 @@ class PennyLaneTranslator:
         terms = pauli_terms(operation.base)
         pairs = itertools.combinations(terms, 2)
         if not all(first.commutes_with(second) for first, second in pairs):
-            if len(operation.wires) <= MAX_MATRIX_WIRES and not any(map(is_traced, operation.data)):
-                with self._qml.QueuingManager.stop_recording():
-                    return self.unitary(self._qml.QubitUnitary(operation.matrix(), operation.wires))
+            if (matrix := self._as_matrix(operation)) is not None:
+                return self.unitary(matrix)
             what = "an exact exponential of terms that do not commute"
             raise unsupported(what, "use qml.TrotterProduct")
         return in_turn(

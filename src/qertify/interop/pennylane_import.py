@@ -169,9 +169,8 @@ class _Importer:
             raise InputError(
                 f"The function applied other gates when it was called again. {_ADVICE}"
             )
-        for (_, first), (position, again), translation in zip(
-            self._steps, steps, self._translations, strict=True
-        ):
+        compared = zip(self._steps, steps, self._translations, strict=True)
+        for (_, first), (position, again), translation in compared:
             with _at(position, again):
                 if translation and can_check(translation):
                     bare = _unconditioned(again)[0]
@@ -218,12 +217,9 @@ class _Importer:
             return self._load_amplitudes(amplitudes, qubits)
         unitary = self._translator.unitary(operation)
         condition = self._condition(tests) if tests else None
-        if condition:
-            unitary = unitary.controlled(condition)
-        self._assembly.add(unitary)
-        if operation.name in WITHOUT_EFFECT:
-            return None
-        return Translation(unitary, () if operation.name == "GlobalPhase" else qubits, condition)
+        acted_on = () if operation.name == "GlobalPhase" else qubits
+        translation = self._assembly.apply(unitary, acted_on, condition)
+        return None if operation.name in WITHOUT_EFFECT else translation
 
     def _measure(self, measurement: Any, tests: Sequence[Any]) -> None:
         if measurement.postselect is not None or tests:
@@ -247,7 +243,7 @@ class _Importer:
     ) -> Translation | None:
         self._loads.append(amplitudes)
         unitary = self._assembly.load(amplitudes, qubits, self._are_all_the_inputs(amplitudes))
-        return unitary and Translation(unitary, qubits, is_preparation=True)
+        return None if unitary is None else Translation(unitary, qubits, is_preparation=True)
 
     def _are_all_the_inputs(self, amplitudes: list[Angle]) -> bool:
         """Whether they are the inputs in order, padded with zeros, and perhaps scaled."""

@@ -93,12 +93,13 @@ class Imaginary:
 
 
 def _lifted(method: str) -> Callable[..., Any]:
+    is_product = method in ("__mul__", "__rmul__")
+
     def apply(self: Traced, *others: Any) -> Any:
-        if others and hasattr(others[0], "pauli_rep") and method in ("__mul__", "__rmul__"):
+        if is_product and hasattr(others[0], "pauli_rep"):
             return require("pennylane", "pennylane").s_prod(self, others[0])
         if any(np.ndim(other) for other in others):
             return getattr(np.array(self), method)(np.asarray(others[0], dtype=object))
-        is_product = method in ("__mul__", "__rmul__")
         if is_product and isinstance(others[0], complex) and not others[0].real:
             return Imaginary(self.angle * others[0].imag)
         return Traced(getattr(self.angle, method)(*map(angle_of, others)))

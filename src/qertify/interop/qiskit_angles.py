@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import add
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,18 +15,12 @@ _MOST_TERMS = 4096
 """A sum that is added to itself again and again would double its list each time."""
 _BINARY = {"ADD": "add", "SUB": "subtract", "MUL": "multiply", "DIV": "divide", "POW": "power"}
 _UNARY = {"ASIN": "arcsin", "ACOS": "arccos", "ATAN": "arctan", "ABS": "absolute"}
-
-
-def _applied(name: str) -> Callable[[Any], Any]:
-    # NumPy calls an expression's method of the same name.
-    return lambda value: getattr(np, name)(value)
-
-
-QISKIT_FUNCTIONS = SimpleNamespace(
-    **{name: _applied(name) for name in UNARY_FUNCTIONS}
-    | {"sqrt": lambda value: value**0.5, "tanh": lambda value: 1 - 2 / (np.exp(2 * value) + 1)}
-)
-"""Every function of an angle, in terms of those that Qiskit's expressions have."""
+_MISSING_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "sqrt": lambda value: value**0.5,
+    "tanh": lambda value: 1 - 2 / (np.exp(2 * value) + 1),
+}
+"""Qiskit's expressions lack these. For the others, NumPy calls their method of the same name."""
+_FUNCTIONS = BINARY_FUNCTIONS | _MISSING_FUNCTIONS
 
 
 def expression_of(angle: Angle, values: Mapping[str, Any]) -> Any:
@@ -42,7 +35,7 @@ def expression_of(angle: Angle, values: Mapping[str, Any]) -> Any:
         elif node.function == "add":
             found = [term for argument in node.arguments for term in terms[id(argument)]]
         else:
-            apply = BINARY_FUNCTIONS.get(node.function) or getattr(QISKIT_FUNCTIONS, node.function)
+            apply = _FUNCTIONS.get(node.function) or getattr(np, node.function)
             found = [apply(*(reduce(add, terms[id(argument)]) for argument in node.arguments))]
         terms[id(node)] = found if len(found) <= _MOST_TERMS else [reduce(add, found)]
     return reduce(add, terms[id(angle)])

@@ -75,7 +75,7 @@ class QiskitTranslator:
             return self._unitary(base, qubits, is_trained)
         *inner, outer = modifiers
         count = getattr(outer, "num_ctrl_qubits", 0)
-        power = getattr(outer, "power", -1)
+        power = getattr(outer, "power", -1)  # or it is an inverse
         if count:
             values = [outer.ctrl_state >> place & 1 for place in range(count)]
             unitary = self._modified(base, inner, qubits[count:], is_trained)

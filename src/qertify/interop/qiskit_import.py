@@ -4,10 +4,9 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from qertify.base.imports import require
 from qertify.circuits import Angle, Channel, Circuit, Input, Probability, Readout, Weight
 from qertify.circuits.angles import ZERO
-from qertify.circuits.names import natural_order, select_inputs
+from qertify.circuits.names import select_inputs
 from qertify.errors import InputError
 from qertify.interop import qiskit_reference as reference
 from qertify.interop.assembly import Assembly, outcomes_where
@@ -24,16 +23,9 @@ from qertify.interop.checking import (
 from qertify.interop.qiskit_angles import angle_of
 from qertify.interop.qiskit_channels import channels_of_error, is_noise
 from qertify.interop.qiskit_gates import QiskitTranslator
-from qertify.interop.qiskit_networks import Network, network_in
+from qertify.interop.qiskit_networks import as_network
 from qertify.interop.qiskit_readouts import as_several, observable_of, physical_readout
-from qertify.interop.qiskit_steps import (
-    Step,
-    at,
-    is_amplitude_inputs,
-    loop_parameters,
-    name_of,
-    steps_of,
-)
+from qertify.interop.qiskit_steps import Step, at, is_amplitude_inputs, name_of, steps_of
 from qertify.interop.refusals import unsupported
 
 _ADVICE = "If Qiskit only approximates one of its gates, import circuit.decompose()."
@@ -86,7 +78,7 @@ def from_qiskit(
         >>> qt.from_qiskit(source, inputs="x", readouts="ZZ").input_names
         ('x[0]', 'x[1]')
     """
-    network = network_in(source) or _as_network(source)
+    network = as_network(source)
     circuit = network.circuit
     flat = Source(
         qubits=circuit.num_qubits,
@@ -97,17 +89,6 @@ def from_qiskit(
     inputs = network.inputs if inputs is None else inputs
     readouts = network.readouts if readouts is None else readouts
     return import_source(flat, inputs, readouts, train_angles=train_angles)
-
-
-def _as_network(circuit: Any) -> Network:
-    if not isinstance(circuit, require("qiskit", "qiskit").QuantumCircuit):
-        raise InputError(
-            "from_qiskit takes a Qiskit QuantumCircuit, EstimatorQNN or SamplerQNN, not"
-            f" {type(circuit).__name__}."
-        )
-    counters = set(loop_parameters(circuit))
-    names = [parameter.name for parameter in circuit.parameters if parameter not in counters]
-    return Network(circuit, inputs=[], weights=sorted(names, key=natural_order), readouts=["Z0"])
 
 
 def import_source(
@@ -203,29 +184,21 @@ class _Importer:
 
     def _add(self, step: Step) -> Translation | None:
         qubits = tuple(self._place[qubit] for qubit in step.qubits)
-        if step.operation.name == "measure":
+        name = step.operation.name
+        if name == "measure":
             self._spare_of_clbit[step.clbits[0]] = self._assembly.measure(*qubits)
-            return None
-        if is_noise(step.operation):
+        elif is_noise(step.operation):
             self._assembly.extend(channels_of_error(step.operation, qubits))
-            return None
-        if step.operation.name == "reset" and self._is_noisy:  # which then needs no spare qubit
+        elif name == "reset" and self._is_noisy:  # which then needs no spare qubit
             self._assembly.extend([Channel("reset", qubits)])
-            return None
-        if step.operation.name == "reset":
+        elif name == "reset":
             self._assembly.reset(*qubits)
-            return None
-        if is_amplitude_inputs(step.operation):
+        elif is_amplitude_inputs(step.operation):
             return self._load_amplitudes(step, qubits)
-        condition = self._condition(step)
-        if condition is False:
-            return None
-        unitary = self._translator.unitary(step.operation, qubits)
-        translation = Translation(unitary, qubits)
-        if isinstance(condition, Probability):
-            translation = Translation(unitary.controlled(condition), qubits, condition)
-        self._assembly.add(translation.unitary)
-        return translation
+        elif condition := self._condition(step):
+            unitary = self._translator.unitary(step.operation, qubits)
+            return self._assembly.apply(unitary, qubits, None if condition is True else condition)
+        return None
 
     def _condition(self, step: Step) -> Probability | bool:
         """The outcomes of the spare qubits for which the step acts, if it depends on any."""
@@ -245,4 +218,4 @@ class _Importer:
         padding = [ZERO] * (len(amplitudes) - len(self._inputs))
         is_all_inputs = amplitudes == [*map(Input, self._inputs), *padding]
         unitary = self._assembly.load(amplitudes, qubits[::-1], is_all_inputs)
-        return unitary and Translation(unitary, qubits, is_preparation=True)
+        return None if unitary is None else Translation(unitary, qubits, is_preparation=True)

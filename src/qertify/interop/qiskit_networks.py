@@ -2,8 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from qertify.base.imports import require
+from qertify.circuits.names import natural_order
+from qertify.errors import InputError
 from qertify.interop.qiskit_readouts import bit_string_classes
-from qertify.interop.qiskit_steps import all_steps_of, steps_of
+from qertify.interop.qiskit_steps import all_steps_of, loop_parameters, steps_of
 from qertify.interop.refusals import unsupported
 
 
@@ -14,11 +17,11 @@ class Network(NamedTuple):
     readouts: list[Any]
 
 
-def network_in(source: Any) -> Network | None:
-    """The parts of an ``EstimatorQNN`` or a ``SamplerQNN``, or of a model that holds one."""
+def as_network(source: Any) -> Network:
+    """The parts of an ``EstimatorQNN`` or ``SamplerQNN``, a model that holds one, or a circuit."""
     network = getattr(source, "neural_network", source)
     if not hasattr(network, "weight_params"):
-        return None
+        return _of_circuit(source)
     is_sampled = hasattr(network, "interpret")
     return Network(
         circuit=network.circuit,
@@ -26,6 +29,17 @@ def network_in(source: Any) -> Network | None:
         weights=[parameter.name for parameter in network.weight_params],
         readouts=_classes(network) if is_sampled else list(network.observables),
     )
+
+
+def _of_circuit(circuit: Any) -> Network:
+    if not isinstance(circuit, require("qiskit", "qiskit").QuantumCircuit):
+        raise InputError(
+            "from_qiskit takes a Qiskit QuantumCircuit, EstimatorQNN or SamplerQNN, not"
+            f" {type(circuit).__name__}."
+        )
+    counters = set(loop_parameters(circuit))
+    names = [parameter.name for parameter in circuit.parameters if parameter not in counters]
+    return Network(circuit, inputs=[], weights=sorted(names, key=natural_order), readouts=["Z0"])
 
 
 def _classes(network: Any) -> list[Any]:

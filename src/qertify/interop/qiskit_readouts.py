@@ -78,6 +78,15 @@ def observable_of(readout: Readout, qubits: int) -> Any:
     return require("qiskit.quantum_info", "qiskit").SparsePauliOp.from_sparse_list(terms, qubits)
 
 
+def restricted(operator: Any, qubits: Sequence[int]) -> Any:
+    """A ``SparsePauliOp`` on ``qubits`` alone, which must include all that it acts on."""
+    terms = [
+        (letters, [qubits.index(qubit) for qubit in positions], coefficient)
+        for letters, positions, coefficient in operator.to_sparse_list()
+    ]
+    return operator.from_sparse_list(terms, len(qubits))
+
+
 def as_several(readouts: Any) -> list[Any]:
     """One readout as a list of one. A ``SparsePauliOp`` can be iterated, but is one readout."""
     is_operator = hasattr(readouts, "to_matrix") or hasattr(readouts, "num_terms")

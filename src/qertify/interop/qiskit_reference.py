@@ -9,7 +9,11 @@ from qertify.base.imports import require
 from qertify.circuits import Probability
 from qertify.interop.checking import State
 from qertify.interop.qiskit_channels import is_noise, superoperator_of
+from qertify.interop.qiskit_readouts import restricted
 from qertify.interop.qiskit_steps import Step, is_amplitude_inputs
+
+_Branch = tuple[Any, dict[int, int]]
+"""An unnormalised state, and the outcome in each classical bit that led to it."""
 
 
 def bound(operation: Any, values: Mapping[str, float]) -> Any:
@@ -44,10 +48,9 @@ def simulate(steps: Sequence[Step], qubits: Sequence[int], readouts: Sequence[An
     """
     info = require("qiskit.quantum_info", "qiskit")
     place = {qubit: position for position, qubit in enumerate(qubits)}
-    branches: list[tuple[Any, dict[int, int]]]
     is_noisy = any(is_noise(step.operation) for step in steps)
     kind = info.DensityMatrix if is_noisy else info.Statevector
-    branches = [(kind.from_int(0, (2,) * len(qubits)), {})]
+    branches: list[_Branch] = [(kind.from_int(0, (2,) * len(qubits)), {})]
     for step in steps:
         placed = [place[qubit] for qubit in step.qubits]
         if placed:
@@ -60,9 +63,7 @@ def simulate(steps: Sequence[Step], qubits: Sequence[int], readouts: Sequence[An
     return list(values)
 
 
-def _outcomes(
-    step: Step, qubits: list[int], state: Any, bits: dict[int, int]
-) -> list[tuple[Any, dict[int, int]]]:
+def _outcomes(step: Step, qubits: list[int], state: Any, bits: dict[int, int]) -> list[_Branch]:
     name = step.operation.name
     if is_noise(step.operation):
         return [(state.evolve(superoperator_of(step.operation), qubits), bits)]
@@ -83,8 +84,4 @@ def _measure(state: Any, readout: Any, qubits: Sequence[int]) -> float:
     if isinstance(readout, Probability):
         backwards = [qubits.index(qubit) for qubit in reversed(readout.qubits)]
         return float(state.probabilities(backwards)[list(readout.outcomes)].sum())
-    terms = [
-        (letters, [qubits.index(qubit) for qubit in positions], coefficient)
-        for letters, positions, coefficient in readout.to_sparse_list()
-    ]
-    return float(state.expectation_value(readout.from_sparse_list(terms, len(qubits))).real)
+    return float(state.expectation_value(restricted(readout, qubits)).real)

@@ -134,7 +134,8 @@ class QertifyDevice(Device):  # type: ignore[misc]
             (tape,), _ = validate_device_wires(tape, allowed, name=self.name)
         fill_shots = config.mcm_config.postselect_mode == "fill-shots"
         if needs_rewriting:
-            deferred = _deferred(tape)
+            # Measurements become controls, which gives every mcm_method's distribution.
+            (deferred,), _ = qml.defer_measurements(tape, allow_postselect=True)
             if not (fill_shots or is_noisy) and _is_quicker_by_shots(tape, deferred):
                 return self._shot_by_shot(tape)
             tape, allowed = deferred, None  # it may borrow wires that the device lacks
@@ -157,9 +158,8 @@ class QertifyDevice(Device):  # type: ignore[misc]
             check_observable(measurement, has_shots=True)
         (single,), join = qml.dynamic_one_shot(tape.map_to_standard_wires())
         simulation = Simulation(single, None)
-        return join(
-            [tuple([simulation.one_shot(self._rng) for _ in range(tape.shots.total_shots)])]
-        )
+        shots = [simulation.one_shot(self._rng) for _ in range(tape.shots.total_shots)]
+        return join([tuple(shots)])
 
 
 def _refuse_unsupported(tape: Any) -> tuple[Any, Any]:
@@ -176,12 +176,6 @@ def _refuse_unsupported(tape: Any) -> tuple[Any, Any]:
 
 
 _CHECK = qml.transforms.core.BoundTransform(qml.transform(_refuse_unsupported))
-
-
-def _deferred(tape: Any) -> Any:
-    """Mid-circuit measurements as controls, which gives every ``mcm_method``'s distribution."""
-    (deferred,), _ = qml.defer_measurements(tape, allow_postselect=True)
-    return deferred
 
 
 def _is_quicker_by_shots(tape: Any, deferred: Any) -> bool:

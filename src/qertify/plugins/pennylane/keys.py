@@ -94,7 +94,7 @@ def rebuilt(operator: Operator, arrays: Iterator[Any]) -> Operator:
     return type(operator)._unflatten(refilled(data), metadata)
 
 
-def pauli_terms(operator: Operator) -> Any:
+def fresh_pauli_rep(operator: Operator) -> Any:
     """Its ``pauli_rep``, worked out afresh, since PennyLane's own outlives a change to ``data``."""
     arrays: list[Any] = []
     key_of(operator, arrays)
@@ -116,9 +116,8 @@ def single_ranks(operator: Operator) -> Iterator[int | None]:
         elif isinstance(operator, _EVOLUTIONS):
             yield 0
         else:
-            yield dict(zip(map(id, operator.data), operator.ndim_params, strict=False)).get(
-                id(item)
-            )
+            rank_of = dict(zip(map(id, operator.data), operator.ndim_params, strict=False))
+            yield rank_of.get(id(item))
 
     return of_item(operator._flatten()[0])
 

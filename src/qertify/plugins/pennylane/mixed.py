@@ -42,7 +42,8 @@ def mixed_results(
     # A density matrix or an entropy reads no bits.
     are_read = [isinstance(one, SampleMeasurement) for one in tape.measurements]
     if not misreading or len(set(are_read)) == 1:
-        return _MixedSimulation(tape, allowed_wires, misreading * are_read[0]).exact_results(like)
+        chance = misreading if are_read[0] else 0.0
+        return _MixedSimulation(tape, allowed_wires, chance).exact_results(like)
     singles = (tape.copy(measurements=[one]) for one in tape.measurements)
     return tuple([mixed_results(one, allowed_wires, misreading, like, rng) for one in singles])
 
@@ -73,7 +74,7 @@ class _MixedSimulation(Simulation):
         basis = _shared_basis(measurements, wires)
         measured = _every_string(wires) if basis is None else _parities(wires, basis)
         rows = run_stretch(self._stretches[0], self._wires, None, [measured])
-        (values,) = qml.math.unwrap([rows.array if rows.is_batched else rows.array[0]])
+        (values,) = qml.math.unwrap([rows.as_on_tape])
         if basis is None:
             sampler, state = qubit_mixed, _density_tensor(values)
         else:
@@ -164,9 +165,8 @@ def _from_matrix(measurement: Any, values: Any) -> Any:
     if type(measurement) is ExpectationMP and measurement.obs is not None:
         # PennyLane's own route through SciPy would cut the gradient.
         observable = measurement.obs
-        dense = (
-            observable.matrix() if observable.has_matrix else observable.sparse_matrix().toarray()
-        )
+        has_matrix = observable.has_matrix
+        dense = observable.matrix() if has_matrix else observable.sparse_matrix().toarray()
         matrix, dense = qml.math.coerce([matrix, dense], like=qml.math.get_interface(matrix, dense))
         products = matrix * qml.math.moveaxis(dense, -1, -2)
         return qml.math.real(qml.math.sum(products, axis=(-2, -1)))

@@ -11,7 +11,7 @@ from pennylane.measurements import ExpectationMP, ProbabilityMP, VarianceMP
 from qertify.circuits import Readout
 from qertify.interop.pennylane_readouts import bit_strings, pauli_sum_of
 from qertify.interop.unitaries import bits_are
-from qertify.plugins.pennylane.keys import Held, Varying, fixed, is_kind, pauli_terms
+from qertify.plugins.pennylane.keys import Held, Varying, fixed, fresh_pauli_rep, is_kind
 
 _MOST_PROBS_WIRES = 4
 _MOST_PROBS_WIRES_IF_WIDE = 10
@@ -69,7 +69,7 @@ def _moments(held: Held, count: int) -> Measured | None:
     wires = tuple(observable.wires)
     if isinstance(observable, qml.ops.qubit.observables.BasisStateProjector):
         return Measured(wires, (bits_are(range(len(wires)), observable.data[0]),) * count)
-    terms = pauli_terms(observable)
+    terms = fresh_pauli_rep(observable)
     if terms is None or any(qml.math.ndim(value) for value in terms.values()):
         return None
     if any(abs(complex(value).imag) > _ROUNDING for value in terms.values()):
@@ -81,7 +81,7 @@ def _moments(held: Held, count: int) -> Measured | None:
 
 def _weighted_words(observable: Any) -> tuple[Measured, Finish] | None:
     """Coefficients that are differentiated stay in their framework, as do batched ones."""
-    terms = pauli_terms(observable)
+    terms = fresh_pauli_rep(observable)
     if not terms or any(qml.math.ndim(value) for value in terms.values()):
         return None
 

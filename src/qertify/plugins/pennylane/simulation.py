@@ -60,7 +60,7 @@ class Simulation:
         start = self._last_start()
         if measured:
             values = run_stretch(self._stretches[-1], self._wires, start, measured)
-            table = _like(values.array if values.is_batched else values.array[0], like)
+            table = _like(values.as_on_tape, like)
             singles = framework_of(table).columns(table) if len(measured) > 2 else None
         if len(measured) < len(measurements):
             state = run_stretch(self._stretches[-1], self._wires, start)
@@ -83,13 +83,10 @@ class Simulation:
     def sampled_results(self, rng: np.random.Generator, fill_shots: bool) -> Any:
         for measurement in self._tape.measurements:
             check_observable(measurement, has_shots=True)
-        state = run_stretch(self._stretches[-1], self._wires, self._last_start())
-        tensor = qml.math.unwrap([self._as_tensor(state)])[0]
+        tensor, is_batched = self._state_to_sample()
         shots = self._surviving_shots(rng, fill_shots)
         measurements = list(map(self._on_qubits, self._tape.measurements))
-        return self._packed(
-            measure_with_samples(measurements, tensor, shots, state.is_batched, rng)
-        )
+        return self._packed(measure_with_samples(measurements, tensor, shots, is_batched, rng))
 
     def _packed(self, results: Any) -> Any:
         """A lone measurement's result stands by itself."""
@@ -101,10 +98,14 @@ class Simulation:
     def one_shot(self, rng: np.random.Generator) -> Any:
         """For a tape from ``dynamic_one_shot``, on wires 0, 1 and so on."""
         options = {"rng": rng, "mid_measurements": {}}
-        state = run_stretch(self._stretches[-1], self._wires, self._last_start(**options))
-        tensor = qml.math.unwrap([self._as_tensor(state)])[0]
+        tensor, _ = self._state_to_sample(**options)
         results = measure_with_samples(self._tape.measurements, tensor, Shots(1), **options)
         return results if len(results) > 1 else results[0]
+
+    def _state_to_sample(self, **options: Any) -> tuple[Any, bool]:
+        """The last state as a NumPy tensor, and whether it is a batch."""
+        state = run_stretch(self._stretches[-1], self._wires, self._last_start(**options))
+        return qml.math.unwrap([self._as_tensor(state)])[0], state.is_batched
 
     def _last_start(self, **options: Any) -> Rows | None:
         """The state before the last stretch, unless that is |0...0>."""

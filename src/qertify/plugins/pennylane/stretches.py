@@ -24,20 +24,28 @@ class Rows(NamedTuple):
     array: Array
     is_batched: bool
 
+    @property
+    def as_on_tape(self) -> Array:
+        """With a batch axis only if the tape has one."""
+        return self.array if self.is_batched else self.array[0]
 
-class _Program(NamedTuple):
-    """A stretch's circuit. Batched arrays are its inputs, and the others its weights.
 
-    Arrays are gathered in groups, by their positions, since each call into a framework is slow.
-    """
+class _Groups(NamedTuple):
+    """The positions of a stretch's arrays, by kind, since each call into a framework is slow."""
 
-    function: CircuitFunction
-    batch: int | None
     traced_numbers: list[int]
     traced_arrays: list[int]
     plain_numbers: list[int]
     plain_arrays: list[int]
     batched: list[int]
+
+
+class _Program(NamedTuple):
+    """A stretch's circuit. Batched arrays are its inputs, and the others its weights."""
+
+    function: CircuitFunction
+    batch: int | None
+    groups: _Groups
 
 
 def run_stretch(
@@ -49,27 +57,28 @@ def run_stretch(
     arrays = stretch.arrays
     is_traced = tuple([framework_of_type(type(array)) is not NUMPY for array in arrays])  # type: ignore[arg-type]
     translations = tuple(stretch.translations)
-    program = _program(translations, is_traced, wires, tuple(measured), start is not None)
+    resumed = start is not None
+    function, batch, groups = _program(translations, is_traced, wires, tuple(measured), resumed)
     framework = framework_of(*itertools.compress(arrays, is_traced), start and start.array)
 
-    weights = _weights(framework, program, arrays)
-    columns = [framework.widest(arrays[k]).reshape(program.batch, -1) for k in program.batched]
+    weights = _weights(framework, groups, arrays)
+    columns = [framework.widest(arrays[k]).reshape(batch, -1) for k in groups.batched]
     if start is not None:
         columns.append(framework.as_pairs(start.array))
     inputs = _joined(framework, columns)
-    found = framework.apply(program.function, weights[None], inputs[None])[0]
-    is_batched = program.batch is not None or (start is not None and start.is_batched)
+    found = framework.apply(function, weights[None], inputs[None])[0]
+    is_batched = batch is not None or (start is not None and start.is_batched)
     return Rows(found if measured else framework.as_complex(found), is_batched)
 
 
-def _weights(framework: Framework, program: _Program, arrays: list[Any]) -> Array:
-    parts = [framework.widest(arrays[k]).reshape(-1) for k in program.traced_arrays]
-    if program.traced_numbers:
-        numbers = framework.vector([arrays[k] for k in program.traced_numbers])
+def _weights(framework: Framework, groups: _Groups, arrays: list[Any]) -> Array:
+    parts = [framework.widest(arrays[k]).reshape(-1) for k in groups.traced_arrays]
+    if groups.traced_numbers:
+        numbers = framework.vector([arrays[k] for k in groups.traced_numbers])
         parts.insert(0, framework.widest(numbers))
-    if program.plain_numbers or program.plain_arrays or not parts:
-        plain = [np.array([arrays[k] for k in program.plain_numbers])]
-        plain += [np.asarray(arrays[k]).ravel() for k in program.plain_arrays]
+    if groups.plain_numbers or groups.plain_arrays or not parts:
+        plain = [np.array([arrays[k] for k in groups.plain_numbers])]
+        plain += [np.asarray(arrays[k]).ravel() for k in groups.plain_arrays]
         parts.append(framework.widest(np.concatenate(plain)))
     return parts[0] if len(parts) == 1 else framework.xp.concatenate(parts)
 
@@ -91,17 +100,27 @@ def _program(
     resumed: bool,
 ) -> _Program:
     arguments = [argument for one in translations for argument in one.arguments]
-    batches = {argument.batch for argument in arguments} - {None}
+    batches = {argument.batch for argument in arguments if argument.batch is not None}
     if len(batches) > 1:
         raise ValueError(f"The operations' batch sizes do not match: they include {batches}.")
-    groups: list[list[int]] = [[], [], [], [], []]
-    for position, (argument, traced) in enumerate(zip(arguments, is_traced, strict=True)):
-        group = 4 if argument.batch is not None else 2 * (not traced) + bool(argument.shape)
-        groups[group].append(position)
+    groups = _grouped(arguments, is_traced)
     order = list(itertools.chain.from_iterable(groups))
     circuit = _circuit(translations, arguments, order, wires, measured)
-    function = function_of(circuit, find_engine("auto"), Goal(not measured, resumed))
-    return _Program(function, max(batches, default=None), *groups)  # type: ignore[type-var]
+    function = function_of(circuit, find_engine("auto"), Goal(state=not measured, resumed=resumed))
+    return _Program(function, max(batches, default=None), groups)
+
+
+def _grouped(arguments: Sequence[Argument], is_traced: Sequence[bool]) -> _Groups:
+    groups = _Groups([], [], [], [], [])
+    for position, argument in enumerate(arguments):
+        if argument.batch is not None:
+            group = groups.batched
+        elif is_traced[position]:
+            group = groups.traced_arrays if argument.shape else groups.traced_numbers
+        else:
+            group = groups.plain_arrays if argument.shape else groups.plain_numbers
+        group.append(position)
+    return groups
 
 
 def _circuit(

@@ -40,8 +40,7 @@ class Measured:
     def probabilities(self, points: FloatArray, shots: int) -> Iterator[tuple[slice, FloatArray]]:
         """Each outcome's, for as many points at a time as keep the states and shots small."""
         translation = self.translation
-        translation.check_points(points)
-        start = translation.start(self.reading)
+        start = translation.start(self.reading, points)
         at_once = max(_NUMBERS_AT_ONCE // max(2**translation.circuit.qubits, shots), 1)
         for first in range(0, len(points), at_once):
             rows = slice(first, first + at_once)
@@ -63,9 +62,9 @@ def distribution_slopes(circuit: Any, values: FloatArray) -> tuple[list[int], It
     translation = measured.translation
     check_memory(_BYTES_IN_A_DICT * values.size << translation.measured, "The gradients", FEWER)
     points = measured.reading.points(values)
-    translation.check_points(points)
-    start = translation.start(measured.reading)
-    outcomes = _outcomes(translation.measured, _bits_read(circuit, measured), circuit.num_qubits)
+    start = translation.start(measured.reading, points)
+    bits = _bits_read(circuit, measured.registers)
+    outcomes = _outcomes(translation.measured, bits, circuit.num_qubits)
     is_few = 0 < translation.measured <= _MOST_QUBITS_FOR_ADJOINT
     if is_few or translation.circuit.is_noisy:
         routine = _outcome_routine(translation, tuple(outcomes.values()))
@@ -76,9 +75,8 @@ def distribution_slopes(circuit: Any, values: FloatArray) -> tuple[list[int], It
     return list(outcomes), _by_tangents(translation, points, start, list(outcomes.values()))
 
 
-def _bits_read(circuit: Any, measured: Measured) -> Bits:
+def _bits_read(circuit: Any, registers: dict[str, Bits]) -> Bits:
     """The bits that ``SamplerQNN`` reads as a number."""
-    registers = measured.registers
     bits = registers.get("meas") or tuple(itertools.chain(*registers.values()))
     if circuit.layout is None:
         return bits

@@ -8,8 +8,7 @@ from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResu
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparsePauliOp
 
-from qertify.base.arrays import FloatArray
-from qertify.plugins.qiskit.expectations import Expectations, Observable, observables_of
+from qertify.plugins.qiskit.expectations import Observable, Request, expectations, observables_of
 from qertify.plugins.qiskit.jobs import finished_job
 from qertify.plugins.qiskit.pubs import plain_values, values_of
 
@@ -59,29 +58,20 @@ class QiskitEstimator(BaseEstimatorV2):  # type: ignore[misc]
         return finished_job(lambda: self._results(checked))
 
     def _results(self, pubs: Sequence["_Pub"]) -> Any:
-        expectations = Expectations()
-        tickets = [
-            expectations.request(pub.circuit, pub.values, pub.observables, pub.pairs)
-            for pub in pubs
-        ]
-        expectations.compute()
+        answers = expectations([pub.request for pub in pubs])
         results = []
-        for pub, ticket in zip(pubs, tickets, strict=True):
-            values = ticket.answers
+        for pub, values in zip(pubs, answers, strict=True):
             if pub.precision:
                 values = np.random.default_rng(self.seed).normal(values, pub.precision)
             data = DataBin(evs=values.reshape(pub.shape), stds=np.zeros(pub.shape), shape=pub.shape)
-            metadata = {"target_precision": pub.precision, "circuit_metadata": pub.circuit.metadata}
+            circuit = pub.request.circuit
+            metadata = {"target_precision": pub.precision, "circuit_metadata": circuit.metadata}
             results.append(PubResult(data, metadata))
         return PrimitiveResult(results, metadata={"version": 2})
 
 
 class _Pub(NamedTuple):
-    circuit: Any
-    values: FloatArray
-    observables: list[Observable]
-    pairs: tuple[Iterable[int], Iterable[int]]
-    """The row of values and the observable behind each result."""
+    request: Request
     shape: tuple[int, ...]
     precision: float
 
@@ -97,16 +87,22 @@ def _checked(pubs: Sequence[Any], precision: float) -> Iterator[_Pub]:
                 passed[key] = observables_of(operator)
             if key in passed:
                 values, shape = plain
-                every_row = range(len(values)), [0] * len(values)
-                yield _Pub(circuit, values, passed[key], every_row, shape, precision)
+                rows, chosen = range(len(values)), [0] * len(values)
+                yield _Pub(Request(circuit, values, passed[key], rows, chosen), shape, precision)
                 continue
         pub = EstimatorPub.coerce(given, precision)
         observables = observables_of(pub.observables)
         if plain and not pub.observables.shape:
             passed[key] = observables
         values = plain[0] if plain else values_of(pub)
-        pairs = _spread(pub.parameter_values, pub.shape), _spread(pub.observables, pub.shape)
-        yield _Pub(pub.circuit, values, observables, pairs, pub.shape, pub.precision)
+        request = Request(
+            circuit=pub.circuit,
+            values=values,
+            observables=observables,
+            rows=_spread(pub.parameter_values, pub.shape),
+            chosen=_spread(pub.observables, pub.shape),
+        )
+        yield _Pub(request, pub.shape, pub.precision)
 
 
 def _fits(operator: Any, circuit: Any) -> bool:

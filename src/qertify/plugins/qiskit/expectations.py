@@ -1,4 +1,4 @@
-"""``Expectations``: the values or gradients that one call wants, computed in few kernel calls.
+"""The expectations or gradients that one call wants, computed in few kernel calls.
 
 Qiskit's gradients and networks send one circuit thousands of times, with one row of values each.
 """
@@ -13,7 +13,6 @@ from qiskit.primitives import ObservablesArray
 from qiskit.quantum_info import SparsePauliOp
 
 from qertify.base.arrays import FloatArray, IntArray
-from qertify.circuits import PauliSum
 from qertify.engines.routine import Routine
 from qertify.interop.qiskit_readouts import readout_of
 from qertify.plugins.qiskit.reading import Reading, reading_of
@@ -55,54 +54,41 @@ def _converted(array: Any) -> list[Observable]:
     return observables
 
 
-class Ticket(NamedTuple):
-    """Where a request's answers will be."""
+class Request(NamedTuple):
+    """Asks for observables at rows of values."""
 
-    batch: "_Batch"
-    span: slice
+    circuit: Any
+    values: FloatArray
+    observables: Sequence[Observable]
+    rows: Iterable[int] = (0,)
+    """The row of ``values`` behind each answer."""
+    chosen: Iterable[int] = (0,)
+    """The observable behind each answer."""
 
-    @property
-    def answers(self) -> FloatArray:
-        return self.batch.answers[self.span]
 
+def expectations(requests: Sequence[Request], differentiate: bool = False) -> list[FloatArray]:
+    """Each request's answers: values, or their gradients by all of a point's entries."""
+    batches: dict[Hashable, _Batch] = {}
 
-class Expectations:
-    """Collects requests. The circuits must stay alive and unchanged until ``compute``."""
-
-    def __init__(self) -> None:
-        self._batches: dict[Hashable, _Batch] = {}
-        self._seen: dict[int, tuple[Reading, _Batch]] = {}
-
-    def request(
-        self,
-        circuit: Any,
-        values: FloatArray,
-        observables: Sequence[Observable],
-        pairs: tuple[Iterable[int], Iterable[int]] = ((0,), (0,)),
-    ) -> Ticket:
-        """Ask for observables at rows of ``values``. ``pairs`` lists rows, and which at each."""
-        reading, batch = self._seen.get(id(circuit)) or self._meet(circuit)
-        return Ticket(batch, batch.add(reading.points(values), observables, *pairs))
-
-    def compute(self, differentiate: bool = False) -> None:
-        """Fill each ticket with values, or with their gradients by all of a point's entries."""
-        for batch in self._batches.values():
-            batch.compute(differentiate)
-
-    def _meet(self, circuit: Any) -> tuple[Reading, "_Batch"]:
+    def read(circuit: Any) -> tuple[Reading, _Batch]:
         reading = reading_of(circuit)
         translation = translation_of(reading, is_sampled=False)
         key = id(circuit) if reading.preparations else translation
-        if key not in self._batches:
-            self._batches[key] = _Batch(translation, reading)
-        seen = self._seen[id(circuit)] = reading, self._batches[key]
-        return seen
+        return reading, batches.setdefault(key, _Batch(translation, reading))
+
+    seen: dict[int, tuple[Reading, _Batch]] = {}
+    spans = []
+    for request in requests:
+        if id(request.circuit) not in seen:
+            seen[id(request.circuit)] = read(request.circuit)
+        reading, batch = seen[id(request.circuit)]
+        spans.append((batch, batch.add(reading.points(request.values), request)))
+    answers = {batch: batch.answers(differentiate) for batch in batches.values()}
+    return [answers[batch][span] for batch, span in spans]
 
 
 class _Batch:
     """The requests that share a translation and a starting state."""
-
-    answers: FloatArray
 
     def __init__(self, translation: Translation, reading: Reading) -> None:
         self._translation = translation
@@ -113,31 +99,25 @@ class _Batch:
         self._wanted_points: list[int] = []
         self._wanted_observables: list[int] = []
 
-    def add(
-        self,
-        points: FloatArray,
-        observables: Sequence[Observable],
-        rows: Iterable[int],
-        chosen: Iterable[int],
-    ) -> slice:
+    def add(self, points: FloatArray, request: Request) -> slice:
+        """Returns where the request's answers will be."""
         known, count, first = self._observables, self._count, len(self._wanted_points)
-        numbers = [known.setdefault(observable, len(known)) for observable in observables]
-        self._wanted_points += [count + row for row in rows]
-        self._wanted_observables += map(numbers.__getitem__, chosen)
+        numbers = [known.setdefault(observable, len(known)) for observable in request.observables]
+        self._wanted_points += [count + row for row in request.rows]
+        self._wanted_observables += map(numbers.__getitem__, request.chosen)
         self._points.append(points)
         self._count += len(points)
         return slice(first, len(self._wanted_points))
 
-    def compute(self, differentiate: bool) -> None:
+    def answers(self, differentiate: bool) -> FloatArray:
         points = np.concatenate(self._points)
-        self._translation.check_points(points)
-        start = self._translation.start(self._reading)
+        start = self._translation.start(self._reading, points)
         observables = tuple(self._observables)
         rows = np.array(self._wanted_points, np.int64)
         chosen = np.array(self._wanted_observables, np.int64)
         if len(observables) > 1:
             rows = _first_alike(points)[rows]
-        self.answers = np.empty((len(rows), points.shape[1]) if differentiate else len(rows))
+        answers = np.empty((len(rows), points.shape[1]) if differentiate else len(rows))
         for first in range(0, len(observables) if len(rows) else 0, _OBSERVABLES_AT_ONCE):
             last = first + _OBSERVABLES_AT_ONCE
             routine = _routine(self._translation, observables[first:last])
@@ -145,7 +125,8 @@ class _Batch:
             served = np.flatnonzero((first <= chosen) & (chosen < last))
             needed, places = np.unique(rows[served], return_inverse=True)
             found = answer(points[needed], start)
-            self.answers[served] = found[places, 0, chosen[served] - first]
+            answers[served] = found[places, 0, chosen[served] - first]
+        return answers
 
 
 def _first_alike(points: FloatArray) -> IntArray:
@@ -157,7 +138,5 @@ def _first_alike(points: FloatArray) -> IntArray:
 
 @functools.lru_cache(maxsize=256)
 def _routine(translation: Translation, observables: tuple[Observable, ...]) -> Routine:
-    sums: list[PauliSum] = [
-        readout_of(one.operator, one.operator.num_qubits).as_pauli_sum() for one in observables
-    ]
-    return translation.routine([translation.moved(one) for one in sums])
+    readouts = [readout_of(one.operator, one.operator.num_qubits) for one in observables]
+    return translation.routine([translation.moved(one.as_pauli_sum()) for one in readouts])

@@ -21,7 +21,7 @@ from qertify.base.arrays import FloatArray, IntArray
 from qertify.errors import InputError
 from qertify.plugins.qiskit.distributions import distribution_slopes
 from qertify.plugins.qiskit.estimator import QiskitEstimator
-from qertify.plugins.qiskit.expectations import Expectations, observables_of
+from qertify.plugins.qiskit.expectations import Request, expectations, observables_of
 from qertify.plugins.qiskit.jobs import finished_job
 from qertify.plugins.qiskit.sampler import QiskitSampler
 
@@ -94,23 +94,25 @@ class QiskitGradient(BaseEstimatorGradient, BaseSamplerGradient):  # type: ignor
         is_single = isinstance(observables, BaseOperator | SparseObservable)
         observables = [observables] if is_single else list(observables)
         _check_count(circuits, observables, "observables")
-        requests = list(_requests(circuits, parameter_values, parameters))
+        points = list(_points(circuits, parameter_values, parameters))
         for circuit, observable in zip(circuits, observables, strict=True):
             if circuit.num_qubits != observable.num_qubits:
                 raise ValueError(
                     f"A circuit has {circuit.num_qubits} qubits, and its observable"
                     f" {observable.num_qubits}."
                 )
-        return finished_job(lambda: _expectation_gradients(requests, observables))
+        return finished_job(lambda: _expectation_gradients(points, observables))
 
     def _of_probabilities(
         self, circuits: list[Any], parameter_values: Any, parameters: Any = None, **options: Any
     ) -> Any:
-        requests = list(_requests(circuits, parameter_values, parameters))
-        return finished_job(lambda: _probability_gradients(requests))
+        points = list(_points(circuits, parameter_values, parameters))
+        return finished_job(lambda: _probability_gradients(points))
 
 
-class _Request(NamedTuple):
+class _Point(NamedTuple):
+    """Where one gradient is wanted."""
+
     circuit: Any
     values: FloatArray
     """One row."""
@@ -129,7 +131,7 @@ def _check_count(circuits: Sequence[Any], items: Sequence[Any], name: str) -> No
         raise ValueError(f"There are {len(circuits)} circuits, but {len(items)} {name}.")
 
 
-def _requests(circuits: Sequence[Any], values: Any, parameters: Any) -> Iterator[_Request]:
+def _points(circuits: Sequence[Any], values: Any, parameters: Any) -> Iterator[_Point]:
     """A network repeats one circuit and one list of parameters, which are checked once."""
     wanted = [None] * len(circuits) if parameters is None else list(parameters)
     _check_count(circuits, values, "sets of parameter values")
@@ -139,13 +141,13 @@ def _requests(circuits: Sequence[Any], values: Any, parameters: Any) -> Iterator
         key = id(circuit), id(chosen)
         if key not in known:
             known[key] = _columns(circuit, chosen)
-        point = np.asarray(row, dtype=np.float64)
-        if point.shape != (circuit.num_parameters,):
+        vector = np.asarray(row, dtype=np.float64)
+        if vector.shape != (circuit.num_parameters,):
             raise ValueError(
                 f"A circuit has {circuit.num_parameters} parameters, but its values have the shape"
-                f" {point.shape}."
+                f" {vector.shape}."
             )
-        yield _Request(circuit, point[None], *known[key])
+        yield _Point(circuit, vector[None], *known[key])
 
 
 def _columns(circuit: Any, chosen: Any) -> tuple[Any, IntArray]:
@@ -161,31 +163,29 @@ def _columns(circuit: Any, chosen: Any) -> tuple[Any, IntArray]:
         raise ValueError(f"The parameter {error.args[0]} is not in its circuit.") from None
 
 
-def _expectation_gradients(requests: Sequence[_Request], operators: Sequence[Any]) -> Any:
+def _expectation_gradients(points: Sequence[_Point], operators: Sequence[Any]) -> Any:
     distinct = {id(operator): operator for operator in operators}
     observables = {key: observables_of(operator) for key, operator in distinct.items()}
-    expectations = Expectations()
-    tickets = [
-        expectations.request(request.circuit, request.values, observables[id(operator)])
-        for request, operator in zip(requests, operators, strict=True)
+    requests = [
+        Request(point.circuit, point.values, observables[id(operator)])
+        for point, operator in zip(points, operators, strict=True)
     ]
-    expectations.compute(differentiate=True)
-    pairs = zip(tickets, requests, strict=True)
+    pairs = zip(expectations(requests, differentiate=True), points, strict=True)
     return EstimatorGradientResult(
-        gradients=[ticket.answers[0].take(request.columns) for ticket, request in pairs],
-        metadata=[{"parameters": request.parameters} for request in requests],
+        gradients=[slopes[0].take(point.columns) for slopes, point in pairs],
+        metadata=[{"parameters": point.parameters} for point in points],
         options=Options(),
     )
 
 
-def _probability_gradients(requests: Sequence[_Request]) -> Any:
+def _probability_gradients(points: Sequence[_Point]) -> Any:
     gradients = []
-    for _, neighbours in itertools.groupby(requests, lambda request: id(request.circuit)):
+    for _, neighbours in itertools.groupby(points, lambda point: id(point.circuit)):
         alike = list(neighbours)
-        values = np.concatenate([request.values for request in alike])
+        values = np.concatenate([point.values for point in alike])
         numbers, slopes = distribution_slopes(alike[0].circuit, values)
-        for request, own in zip(alike, slopes, strict=True):
-            lines = own[request.columns].tolist()
+        for point, own in zip(alike, slopes, strict=True):
+            lines = own[point.columns].tolist()
             gradients.append([dict(zip(numbers, line, strict=True)) for line in lines])
-    metadata = [[{"parameters": request.parameters}] for request in requests]
+    metadata = [[{"parameters": point.parameters}] for point in points]
     return SamplerGradientResult(gradients=gradients, metadata=metadata, options=Options())

@@ -10,6 +10,7 @@ from qiskit.quantum_info import SparsePauliOp, random_statevector, random_unitar
 from qertify.base.arrays import ComplexArray
 from qertify.errors import InputError, TooLargeError
 from qertify.interop.qiskit_gates import hamiltonian_of, terms_commute
+from qertify.interop.qiskit_readouts import restricted
 
 MAX_MATRIX_QUBITS = 7
 _TOLERANCE = 1e-10
@@ -26,12 +27,7 @@ def exact_evolution(operation: Any, time: Any) -> Any:
         return PauliEvolutionGate(hamiltonian, time).definition
     support = np.flatnonzero((hamiltonian.paulis.x | hamiltonian.paulis.z).any(axis=0)).tolist()
     _check_width("PauliEvolution of terms that do not commute", len(support))
-    terms = [
-        (letters, [support.index(qubit) for qubit in qubits], coefficient)
-        for letters, qubits, coefficient in hamiltonian.to_sparse_list()
-    ]
-    matrix = SparsePauliOp.from_sparse_list(terms, len(support)).to_matrix()
-    energies, eigenvectors = np.linalg.eigh(matrix)
+    energies, eigenvectors = np.linalg.eigh(restricted(hamiltonian, support).to_matrix())
     diagonal = _pauli_terms(np.diag(energies))
     basis = exact_unitary(operation.name, eigenvectors)
     circuit = QuantumCircuit(operation.num_qubits)

@@ -34,7 +34,7 @@ _MOST_QUBITS_FOR_ANY_ANGLES = 14
 """A wider circuit may be feasible only because its quarter turns are Clifford gates."""
 _MOST_QUBITS_TO_START_WHOLE = 20
 
-Bits = tuple[int, ...]
+Indices = tuple[int, ...]
 Angles = tuple[str | float | None, ...]
 """Each is an expression's text, a number that counts as structure, or None for one taken out."""
 
@@ -42,7 +42,7 @@ Angles = tuple[str | float | None, ...]
 class Preparation(NamedTuple):
     """Amplitudes for qubits that nothing has touched. The first qubit is the lowest bit."""
 
-    qubits: Bits
+    qubits: Indices
     amplitudes: ComplexArray
 
 
@@ -50,11 +50,11 @@ class _Entry(NamedTuple):
     """All of an instruction that a translation depends on."""
 
     identity: Hashable
-    qubits: Bits
+    qubits: Indices
     angles: Angles
     kind: str = "gate"
     """Says how ``template`` writes it."""
-    clbits: Bits = ()
+    clbits: Indices = ()
 
 
 class Reading:
@@ -146,7 +146,7 @@ class Reading:
         self.numbers.append(value)
         return None
 
-    def _read_other(self, source: Any, qubits: Bits, clbits: Bits) -> None:
+    def _read_other(self, source: Any, qubits: Indices, clbits: Indices) -> None:
         operation = source.operation
 
         def add(kind: str, identity: Hashable, angles: Angles = ()) -> None:
@@ -179,7 +179,7 @@ class Reading:
                 definition = definition_of(operation)
             self._read(definition, qubits, clbits)
 
-    def _can_start_with(self, operation: Any, qubits: Bits) -> bool:
+    def _can_start_with(self, operation: Any, qubits: Indices) -> bool:
         """Amplitudes that the simulator starts from need no gates, so new ones cost little."""
         is_preparation = isinstance(operation, Initialize | StatePreparation)
         if not (is_preparation or operation.name == "ParameterizedInitialize"):

@@ -82,7 +82,7 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
         self, pubs: Sequence["_Pub"], measured: Measured, points: FloatArray
     ) -> Iterator[Any]:
         shots = pubs[0].shots
-        arrays = self._arrays(measured, points, shots)
+        arrays = self._shots(measured, points, shots) if shots else _distributions(measured, points)
         first = 0
         for pub in pubs:
             rows = slice(first, first + len(pub.values))
@@ -94,15 +94,9 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
             metadata = {"shots": shots, "circuit_metadata": pub.circuit.metadata}
             yield SamplerResult(DataBin(**data, shape=pub.shape), metadata)
 
-    def _arrays(self, measured: Measured, points: FloatArray, shots: int | None) -> dict[str, Any]:
-        """For each register, its bytes at each point and shot, or each outcome's probability."""
+    def _shots(self, measured: Measured, points: FloatArray, shots: int) -> dict[str, Any]:
+        """For each register, its bytes at each point and shot."""
         outcomes = 2**measured.translation.measured
-        if not shots:
-            check_memory(len(points) * 8 * outcomes, "The probabilities", FEWER)
-            table = np.empty((len(points), outcomes))
-            for rows, probabilities in measured.probabilities(points, 1):
-                table[rows] = probabilities
-            return dict.fromkeys(measured.registers, table)
         widths = {name: -(-len(bits) // 8) for name, bits in measured.registers.items()}
         check_memory(shots * (32 + len(points) * sum(widths.values())), "The shots", FEWER)
         arrays = {name: np.empty((len(points), shots, widths[name]), np.uint8) for name in widths}
@@ -118,8 +112,20 @@ class QiskitSampler(BaseSamplerV2):  # type: ignore[misc]
     def _draw(self, probabilities: FloatArray, shots: int) -> IntArray:
         if self.seed is None or isinstance(self.seed, np.random.Generator):
             return draw_outcomes(probabilities, shots, np.random.default_rng(self.seed))
-        streams = (np.random.default_rng(self.seed) for _ in probabilities)
-        return np.array(list(map(draw_outcomes, probabilities, itertools.repeat(shots), streams)))
+        drawn = [
+            draw_outcomes(row, shots, np.random.default_rng(self.seed)) for row in probabilities
+        ]
+        return np.array(drawn)
+
+
+def _distributions(measured: Measured, points: FloatArray) -> dict[str, Any]:
+    """Each outcome's probability at each point, in one table that all the registers share."""
+    outcomes = 2**measured.translation.measured
+    check_memory(len(points) * 8 * outcomes, "The probabilities", FEWER)
+    table = np.empty((len(points), outcomes))
+    for rows, probabilities in measured.probabilities(points, 1):
+        table[rows] = probabilities
+    return dict.fromkeys(measured.registers, table)
 
 
 class _Pub(NamedTuple):

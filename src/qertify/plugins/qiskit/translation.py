@@ -22,8 +22,6 @@ from qertify.interop.qiskit_steps import (
 )
 from qertify.plugins.qiskit.reading import Reading
 
-_REMEMBERED = 128
-
 
 class Translation:
     """Idle qubits are left out, and measured ones come first.
@@ -70,8 +68,14 @@ class Translation:
         ]
         return PauliSum(tuple(terms) or ((0.0, ()),)).moved(self.place)
 
-    def start(self, reading: Reading) -> FloatArray:
-        """A routine's inputs: nothing, or the state that the reading's preparations make."""
+    def start(self, reading: Reading, points: FloatArray) -> FloatArray:
+        """A routine's inputs: nothing, or the state that the reading's preparations make.
+
+        Points that give no state to start from are refused.
+        """
+        for columns in self._amplitude_columns:
+            if not points[:, columns].any(axis=1).all():
+                raise InputError("Cannot run raw_feature_vector on amplitudes that are all zero.")
         if not self._is_resumed:
             return np.empty((1, 1, 0))
         check_state_fits(self.circuit.qubits)
@@ -85,11 +89,6 @@ class Translation:
         state = np.zeros((1, 1, 2**self.circuit.qubits), np.complex128)
         state[0, 0, indices] = amplitudes
         return state.view(np.float64)
-
-    def check_points(self, points: FloatArray) -> None:
-        for columns in self._amplitude_columns:
-            if not points[:, columns].any(axis=1).all():
-                raise InputError("Cannot run raw_feature_vector on amplitudes that are all zero.")
 
     def _imported(self, reading: Reading, steps: Iterable[Step], is_sampled: bool) -> Circuit:
         width = max(len(self.place), 1)
@@ -107,7 +106,7 @@ class Translation:
         )
 
 
-@functools.lru_cache(maxsize=_REMEMBERED)
+@functools.lru_cache(maxsize=128)
 def translation_of(reading: Reading, is_sampled: bool) -> Translation:
     return Translation(reading, is_sampled)
 

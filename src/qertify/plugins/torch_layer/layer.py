@@ -64,17 +64,16 @@ class TorchLayer(torch.nn.Module):  # type: ignore[misc]
         if self._circuit is not None:
             parameters = {"weights": _circuit_weights(self._circuit, weight_shapes, init_method)}
         else:
-            theirs = _their_layer(qnode, weight_shapes, init_method)
+            theirs = _checked_layer(qnode, weight_shapes, init_method)
             parameters = theirs.qnode_weights
+            starts = {name: _floats(parameter) for name, parameter in parameters.items()}
+            runners = load_module("qertify.plugins.torch_layer.runner")
+            self._runner = runners.QNodeRunner(theirs.input_arg, starts)
         self._names = tuple(parameters)
         for name, parameter in parameters.items():
             self.register_parameter(name, parameter)
         self.initial_weights: FloatArray | None = self.flat_weights
         self.register_load_state_dict_post_hook(_forget_start)
-        if self._circuit is None:
-            starts = {name: _floats(parameter) for name, parameter in parameters.items()}
-            runners = load_module("qertify.plugins.torch_layer.runner")
-            self._runner = runners.QNodeRunner(theirs.input_arg, starts)
 
     def forward(self, inputs: Any = None) -> Any:
         """Run the circuit on a row or a batch.
@@ -181,7 +180,7 @@ def _forget_start(layer: TorchLayer, _: Any) -> None:
     layer.initial_weights = None
 
 
-def _their_layer(qnode: Any, weight_shapes: Any, init_method: Any) -> Any:
+def _checked_layer(qnode: Any, weight_shapes: Any, init_method: Any) -> Any:
     """PennyLane's layer checks the arguments and draws the weights, so a seed means the same."""
     if not hasattr(qnode, "func") or not hasattr(qnode, "device"):
         raise InputError(

@@ -13,6 +13,7 @@ from qertify.plugins.torch_layer.tracing import Call, Shape, Trace
 _MOST_TRACES = 8
 """A trace costs as much as a hundred calls, so a QNode that keeps changing is given up on."""
 _MANY_INPUTS = 2000
+_TRACKED = Untraceable("has a tracker on its device")
 
 
 class QNodeRunner:
@@ -36,9 +37,11 @@ class QNodeRunner:
 
     def result(self, qnode: Any, inputs: Any, weights: list[Any]) -> Any:
         self._shape = inputs.shape
-        call = None if self._is_large_and_new(inputs) else self._chosen(qnode, inputs.shape)
-        if isinstance(call, Call):
-            return call.result(inputs, weights)
+        if not self._is_large_and_new(inputs):
+            is_tracked = qnode.device.tracker.active
+            call = self._latest = _TRACKED if is_tracked else self._call_for(qnode, inputs.shape)
+            if isinstance(call, Call):
+                return call.result(inputs, weights)
         named = dict(zip(self._starts, weights, strict=True))
         return their_layer(qnode, self.input_name, named).forward(inputs)
 
@@ -48,13 +51,6 @@ class QNodeRunner:
             return False
         self._large.add(inputs.shape)
         return True
-
-    def _chosen(self, qnode: Any, shape: Shape) -> Call | Untraceable:
-        if qnode.device.tracker.active:
-            self._latest = Untraceable("has a tracker on its device")
-        else:
-            self._latest = self._call_for(qnode, shape)
-        return self._latest
 
     def circuit(self, qnode: Any) -> Circuit:
         if self._shape is None:

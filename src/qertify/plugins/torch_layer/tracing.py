@@ -97,19 +97,19 @@ class Trace:
         """The call whose values and gradients are the QNode's own, at a random point."""
         function = function_of(circuit, find_engine("auto"))
         inputs, *weights = tensors = self._random_point(function, shape)
-        layer = their_layer(
-            self._qnode, self._input_name, dict(zip(self._starts, weights, strict=True))
-        )
+        named = dict(zip(self._starts, weights, strict=True))
+        layer = their_layer(self._qnode, self._input_name, named)
         theirs = layer.forward(inputs)
         if not self.surroundings.are_unchanged():
             raise Untraceable("changes what it reads")
         if self.surroundings.may_draw_gates:
-            tape = layer.qnode.construct((), {self._input_name: inputs, **layer.qnode_weights})
+            tape = layer.qnode.construct((), {self._input_name: inputs, **named})
             if not all(says_all(key_of(operation, [])) for operation in tape.operations):
                 raise Untraceable("draws its gates at random")
         expected = _with_gradients(theirs, tensors)
         if theirs.numel() == inputs[..., 0].numel() * function.width:
-            for is_stacked in (False, True)[: 1 + (theirs.ndim > len(shape))]:
+            may_be_stacked = theirs.ndim > len(shape)
+            for is_stacked in [False, True] if may_be_stacked else [False]:
                 call = Call(function, tuple(theirs.shape), is_stacked)
                 found = _with_gradients(call.result(inputs, weights), tensors)
                 if torch.allclose(found, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
