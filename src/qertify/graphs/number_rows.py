@@ -59,7 +59,8 @@ class NumberRows:
 
 
 def are_outside(numbers: FloatArray, allowed: range) -> BoolArray:
-    return (numbers < allowed.start) | (numbers >= allowed.stop) | (numbers != np.floor(numbers))
+    are_fractions: BoolArray = numbers != np.floor(numbers)
+    return (numbers < allowed.start) | (numbers >= allowed.stop) | are_fractions
 
 
 def are_repeats(values: FloatArray | IntArray) -> BoolArray:

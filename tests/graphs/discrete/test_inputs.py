@@ -124,6 +124,16 @@ def test_ising_models_have_their_energies(load):
     assert costs_of(load("qubo", text)) == pytest.approx(energies - 0.25)
 
 
+@pytest.mark.parametrize("fields", [{"b": 1, "a": -2}, pd.Series({"b": 1, "a": -2})])
+@pytest.mark.parametrize(
+    "couplings", [{("a", "b"): 3}, pd.DataFrame([[0, 3], [0, 0]], list("ab"), list("ab"))]
+)
+def test_fields_meet_their_couplings_by_label(load, fields, couplings):
+    instance = load("qubo", (fields, couplings))
+    assert list(instance.labels) == ["b", "a"]
+    assert costs_of(instance) == [b - 2 * a + 3 * a * b for b in (-1, 1) for a in (-1, 1)]
+
+
 @pytest.mark.parametrize("vartype", ["BINARY", "SPIN"])
 def test_a_dimod_model_has_dimods_energies(load, vartype):
     dimod = pytest.importorskip("dimod")
@@ -363,6 +373,8 @@ SETS = [[1, 2], [2, 3, 4], [4]]
         (SETS, [1, 1, 1]),
         ((list(map(set, SETS)), [5, 7, 3]), [5, 7, 3]),
         ((dict(zip("abc", SETS, strict=True)), {"c": 3, "a": 5, "b": 7}), [5, 7, 3]),
+        ((dict(zip("abc", SETS, strict=True)), pd.Series({"c": 3, "a": 5, "b": 7})), [5, 7, 3]),
+        ((SETS, pd.Series([5, 7, 3], index=[2, 0, 1])), [5, 7, 3]),
         (pd.DataFrame({"elements": SETS, "weight": [5, 7, 3]}), [5, 7, 3]),
     ],
 )
@@ -439,6 +451,10 @@ def test_sets_have_their_elements_and_weights(load, source, weights):
         ("flow_shop", "Job,Cut,Sew,Pack\nA,1:30,4,5\nB,2:00,1,2\n", "'1:30' is not a finite"),
         ("assignment", "who,x,y,Supply\nA,4,1,1\nB,2,0,1\nDemand,1,1,\n", "last row, 'Demand'"),
         ("set_packing", (SETS, [1, 2]), "one weight for each"),
+        ("set_packing", pd.Series(SETS, index=[0, 1, 0]), "label 0 twice"),
+        ("knapsack", (pd.Series([1, 2], index=[0, 0]), [1, 1], 2), "label 0 twice"),
+        ("knapsack", ([1, 2], pd.Series([7, 8], index=[1, 0]), 9), "by position or by label"),
+        ("qubo", ({1: 2, 2: 1}, np.eye(2)), "J has no row 2"),
     ],
 )
 def test_a_faulty_instance_is_refused_with_its_cause(load, name, source, cause):

@@ -198,11 +198,13 @@ def from_object(source: Any) -> Packing:
     items: Labels | None = None
     resources: Labels | None = None
     if hasattr(profits, "items"):  # a dict or a series, by which labelled weights are ordered
-        items, profits = list(dict(profits)), list(dict(profits).values())
+        items, profits = _labels_and_values(profits)
     if hasattr(limits, "items"):
-        resources, limits = list(dict(limits)), list(dict(limits).values())
+        resources, limits = _labels_and_values(limits)
     capacities = np.atleast_1d(as_floats(limits, "The capacities"))
     if hasattr(weights, "items") and not sparse.issparse(weights):
+        if items is None:
+            _check_in_order(weights)
         items = items or list(range(np.size(profits)))
         weights = _by_label(weights, items, resources)
     uses: Any = weights
@@ -215,6 +217,21 @@ def from_object(source: Any) -> Packing:
     )
     is_square = uses.shape[0] == uses.shape[1] > 1
     return packing.described("arrays", "Each row of weights is a capacity's." if is_square else "")
+
+
+def _labels_and_values(source: Any) -> tuple[Labels, list[Any]]:
+    entries = tables.entries_of(source)
+    return list(entries), list(entries.values())
+
+
+def _check_in_order(weights: Any) -> None:
+    """Sorting a data frame leaves its index out of step with a bare list of its profits."""
+    index = list(weights.index) if hasattr(weights, "iloc") else []
+    if set(index) == set(range(len(index))) and index != sorted(index):
+        raise InputError(
+            "The weights' index is out of order, so they could go with the profits by position or"
+            " by label. Give the profits as a series too, or the weights as an array."
+        )
 
 
 def _by_label(weights: Any, items: Labels, resources: Labels | None) -> FloatArray:

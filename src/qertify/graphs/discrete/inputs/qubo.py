@@ -20,7 +20,7 @@ from qertify.graphs.discrete.inputs.pair_lists import find_pairs, may_be_pairs
 from qertify.graphs.discrete.instances import Qubo
 from qertify.graphs.discrete.limits import check_count, checked_numbers
 from qertify.graphs.number_rows import are_repeats
-from qertify.graphs.reading import InstanceFile, coded
+from qertify.graphs.reading import InstanceFile, Labels, coded
 from qertify.graphs.table_columns import number_block, role_key
 from qertify.graphs.vertex.graph import is_mirrored
 from qertify.graphs.vertex.library_formats import market_matrix
@@ -187,7 +187,7 @@ def from_object(source: Any) -> Qubo:
         return _from_terms({}, source).described("a dict", _ONCE)
     if isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Real):
         qubo = from_object(source[0])  # with an offset, as dimod's to_qubo gives them
-        (offset,) = checked_numbers([source[1]], "The offset").tolist()
+        (offset,) = checked_numbers(source[1:], "The offset").tolist()
         return replace(qubo, offset=qubo.offset + offset)
     has_parts = isinstance(source, tuple) and len(source) in (2, 3)
     if has_parts and (isinstance(source[1], Mapping) or np.ndim(source[1]) == 2):
@@ -212,20 +212,36 @@ def _from_terms(
 
 
 def _from_ising(fields: Any, couplings: Any, offset: float = 0.0) -> Qubo:
+    """A series of fields goes by its labels if the couplings have some, and else by position."""
+    if hasattr(fields, "iloc") and fields.ndim == 1 and _is_labelled(couplings):
+        fields = tables.entries_of(fields)
     if not isinstance(fields, Mapping):
         fields = dict(enumerate(as_floats(fields, "The fields h").ravel()))
     if not isinstance(couplings, Mapping):
         table = tables.table_of(couplings, "The couplings J").square("The couplings J")
-        if len(fields) not in (0, len(table.rows)):
-            raise InputError(
-                f"h has {len(fields)} fields, and J {len(table.rows)} rows. Match them."
-            )
-        entries = sparse.coo_array(table.values)
         fields = fields or dict.fromkeys(range(len(table.rows)), 0.0)
-        pairs = zip(entries.row.tolist(), entries.col.tolist(), strict=True)
-        couplings = zip(pairs, entries.data, strict=True)
+        spins, entries = _spins_of_rows(fields, table.rows), sparse.coo_array(table.values)
+        cells = zip(entries.row.tolist(), entries.col.tolist(), entries.data, strict=True)
+        couplings = [((spins[row], spins[column]), value) for row, column, value in cells]
     said = "The energy is h.s + s'Js, so both J[i, j] and J[j, i] count."
     return _from_terms(fields, couplings, offset, is_spin=True).described("(h, J)", said, _SPINS)
+
+
+def _is_labelled(couplings: Any) -> bool:
+    return isinstance(couplings, Mapping) or hasattr(couplings, "iloc")
+
+
+def _spins_of_rows(fields: Mapping[Any, Any], rows: Labels) -> Labels:
+    """What h calls each row of J: its label, or else its position."""
+    if len(fields) != len(rows):
+        raise InputError(f"h has {len(fields)} fields, and J {len(rows)} rows. Match them.")
+    for spins in (rows, range(len(rows))):
+        if set(spins) == set(fields):
+            return spins
+    raise InputError(
+        f"J has no row {next(key for key in fields if key not in rows)!r}, which h names. Give both"
+        " the same labels, or h as a list."
+    )
 
 
 def _from_operator(operator: Any) -> Qubo:

@@ -249,7 +249,9 @@ def _from_collection(source: Any, origin: str, first: int) -> SetPacking:
         source = source.tolist()
     if not _are_sets(source):
         raise InputError("Give the sets as a list or a dict of them, or as (sets, weights).")
-    named = dict(source.items() if hasattr(source, "items") else enumerate(source, first))
+    if not hasattr(source, "items"):
+        return _of_sets(list(source), weights, range(first, first + len(source))).described(origin)
+    named = tables.entries_of(source)
     return _of_sets(list(named.values()), weights, list(named)).described(origin)
 
 
@@ -263,6 +265,10 @@ def _are_sets(source: Any) -> bool:
 
 
 def _weights(weights: Any, labels: Labels) -> Any:
+    """A series goes by its labels if they are the sets' own, and else by position."""
+    are_named = not isinstance(labels, range)
+    if are_named and hasattr(weights, "iloc") and set(weights.index) == set(labels):
+        weights = tables.entries_of(weights)
     if isinstance(weights, Mapping):
         weights = [weights[label] for label in labels if label in weights]
     if weights is not None and np.shape(weights) != (len(labels),):

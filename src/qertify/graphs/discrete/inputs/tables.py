@@ -160,6 +160,13 @@ def _cells_of(source: Mapping[Any, Any], name: str) -> Iterable[tuple[tuple[Any,
             )
 
 
+def entries_of(source: Any) -> dict[Any, Any]:
+    """Those of a dict, or of a series, whose labels must then differ."""
+    if hasattr(source, "iloc"):
+        frame_labels(source.index)
+    return dict(source.items())
+
+
 def parts_of(source: Any, names: Sequence[str], problem: str) -> list[Any]:
     """The parts of an instance, from a tuple of them or a dict with these keys."""
     if isinstance(source, Mapping) and set(source) == set(names):
