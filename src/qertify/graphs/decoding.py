@@ -17,7 +17,7 @@ from qertify.base.progress import track
 from qertify.base.threads import map_threads, thread_count
 from qertify.errors import InputError
 from qertify.graphs.annealing import LocalWalker, anneal, rebuild_budget
-from qertify.graphs.policy import Rollouts, Walker
+from qertify.graphs.policy import Rollouts, Walker, greedy_runs
 from qertify.graphs.rules import NO_MOVE, Rules
 from qertify.graphs.settings import DECODINGS
 
@@ -115,7 +115,7 @@ class _Search:
 
     def __init__(self, walker: Walker, sign: float) -> None:
         self.walker, self.sign = walker, sign
-        self.best = walker.complete(walker.starts[:1, None])
+        self.best = greedy_runs(walker)
         self.rollouts = 1
         self.advance: Callable[[int], None] = lambda amount: None
 
@@ -185,11 +185,9 @@ class _Search:
         """
         worthwhile = 1 + int(len(prefixes) * self.walker.work / _THREAD_WORK)
         pieces = min(thread_count(), len(prefixes), worthwhile)
-        parts = [*map_threads(self.walker.complete, np.array_split(prefixes, pieces)), self.best]
-        longest = max(part.moves.shape[1] for part in parts)
-        parts = [part.widened(longest) for part in parts]
-        costs = self.sign * np.concatenate([part.objectives for part in parts])
-        kept = np.argsort(costs, kind="stable")[:width]
-        self.best = Rollouts(*(np.concatenate(tables)[kept] for tables in zip(*parts, strict=True)))
+        parts = map_threads(self.walker.complete, np.array_split(prefixes, pieces))
+        runs = Rollouts.joined([*parts, self.best])
+        kept = np.argsort(self.sign * runs.objectives, kind="stable")[:width]
+        self.best = Rollouts(*(table[kept] for table in runs))
         self.rollouts += len(prefixes)
         self.advance(len(prefixes))

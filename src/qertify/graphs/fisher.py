@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from qertify.base.arrays import FloatArray
-from qertify.graphs.policy import CircuitPolicy
-from qertify.graphs.rules import NO_MOVE
+from qertify.graphs.policy import CircuitPolicy, greedy_moves
 
 FISHER_INSTANCES = 4
 _STATES_EACH = 8
@@ -26,9 +25,8 @@ def move_fisher_matrix(policy: CircuitPolicy[Any], instances: Iterable[Any]) -> 
     parameter_sets = policy.parameters + np.vstack([np.zeros(count), nudges, -nudges])
     total, states = np.zeros((count, count)), 0
     for instance in instances:
-        walker, score = policy.walker(instance), policy.scorer(instance)
-        run = walker.complete(walker.starts[:1, None]).moves[0]
-        moves = run[run != NO_MOVE].tolist()
+        moves = greedy_moves(policy.walker(instance)).tolist()
+        score = policy.scorer(instance)
         steps = range(1, len(moves))
         for step in steps[:: len(steps) // _STATES_EACH + 1]:
             scores = score(moves[:step], parameter_sets)

@@ -130,9 +130,9 @@ class LearntMovePolicy(SteppingPolicy):
                 return measuring.readouts(measuring.noisy(_circuit(move)), (), None, rng)[None]
             return sampled(noisy_values(move, fading), measuring.shots or 0, rng)[None]
 
-        return score, 0.0 if fading else simulation_work(
-            len(self.walker(instance).starts), measuring
-        )
+        if fading:
+            return score, 0.0
+        return score, simulation_work(len(self.walker(instance).starts), measuring)
 
     def circuit(self, instance: Any, moves: Sequence[int]) -> Circuit:
         """The circuit, with its angles as numbers. Qubit i stands for the i-th legal move."""

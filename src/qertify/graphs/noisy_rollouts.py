@@ -29,11 +29,7 @@ class MeasuredWalker:
 
     def complete(self, prefixes: IntArray) -> Rollouts:
         runs = [self.player.play(prefix[None], self._rng(prefix)) for prefix in prefixes]
-        if len(runs) == 1:
-            return runs[0]
-        longest = max(run.moves.shape[1] for run in runs)
-        tables = zip(*(run.widened(longest) for run in runs), strict=True)
-        return Rollouts(*map(np.concatenate, tables))
+        return Rollouts.joined(runs)
 
     def _rng(self, prefix: IntArray) -> np.random.Generator:
         given = prefix[prefix != NO_MOVE].tolist()

@@ -49,6 +49,15 @@ class Rollouts(NamedTuple):
         runs.moves[:, : prefixes.shape[1]] = prefixes
         return runs
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """All the runs, in tables as wide as the widest."""
+        if len(parts) == 1:
+            return parts[0]
+        size = max(part.moves.shape[1] for part in parts)
+        tables = zip(*(part.widened(size) for part in parts), strict=True)
+        return cls(*map(np.concatenate, tables))
+
     def widened(self, size: int) -> Self:
         """The same runs, in tables of ``size`` steps."""
         width = self.moves.shape[1]
@@ -187,9 +196,20 @@ def check_depth(depth: float) -> None:
         raise InputError(f"The depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}.")
 
 
-def mean_objective(walker: Walker, starts: int) -> float:
-    """The mean over greedy rollouts from the walker's first ``starts`` starts."""
-    return float(walker.complete(walker.starts[:starts, None]).objectives.mean())
+def greedy_runs(walker: Walker, starts: int = 1) -> Rollouts:
+    """The rollouts from the walker's first ``starts`` starts."""
+    return walker.complete(walker.starts[:starts, None])
+
+
+def greedy_moves(walker: Walker) -> IntArray:
+    """The moves of the rollout from its first start, with no padding."""
+    (moves,) = greedy_runs(walker).moves
+    return np.asarray(moves[moves != NO_MOVE])
+
+
+def mean_objective(walker: Walker, starts: int = 1) -> float:
+    """The mean over its ``greedy_runs``."""
+    return float(greedy_runs(walker, starts).objectives.mean())
 
 
 @dataclass(frozen=True)

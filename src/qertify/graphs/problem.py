@@ -17,9 +17,8 @@ from qertify.base.checks import check_choice
 from qertify.base.files import write_atomically
 from qertify.base.records import plain
 from qertify.errors import InputError
-from qertify.graphs.decoding import decode
 from qertify.graphs.own_files import read_like
-from qertify.graphs.policy import CircuitKind, CircuitPolicy, Policy
+from qertify.graphs.policy import CircuitKind, CircuitPolicy, Policy, greedy_moves
 from qertify.graphs.rules import InstanceT, Rules
 from qertify.graphs.stepping import FirstFeatureRule
 
@@ -233,7 +232,8 @@ class Problem(Rules[InstanceT]):
         """
         family = family or self.families[0]
         check_choice(f"The family for {self.name}", family, self.families)
-        return self.generate(size, rng, *[family] * (len(self.families) > 1))
+        extra = [family] if len(self.families) > 1 else []
+        return self.generate(size, rng, *extra)
 
     def load(self, source: Any, **options: Any) -> InstanceT:
         """An instance from a path, which ``options`` say how to read, or from an object.
@@ -251,7 +251,7 @@ class Problem(Rules[InstanceT]):
 
         :meta private:
         """
-        return self.solution_of(instance, decode(self, policy.walker(instance)).moves)
+        return self.solution_of(instance, greedy_moves(policy.walker(instance)))
 
     @property
     def has_optimum(self) -> bool:
@@ -284,8 +284,7 @@ class NodeProblem(Problem[InstanceT]):
 
     def load(self, source: Any, **options: Any) -> InstanceT:
         """A data frame's column names give roles, as a file's do, unless it is a matrix."""
-        names = list(source.columns) if hasattr(source, "iloc") and source.ndim == 2 else [None]
-        if all(isinstance(name, str) for name in names) and names != list(source.index):
+        if _has_headings(source):
             options = {"header": True, "decimal": ".", **options}
             return self.read(Path("the data frame"), frame=source, **options)
         return super().load(source, **options)
@@ -296,6 +295,13 @@ class NodeProblem(Problem[InstanceT]):
 
     def labelled(self, instance: Any, solution: IntArray) -> list[Any]:
         return [instance.labels[node] for node in solution.tolist()]
+
+
+def _has_headings(source: Any) -> bool:
+    if not hasattr(source, "iloc") or source.ndim != 2:
+        return False
+    names = list(source.columns)
+    return all(isinstance(name, str) for name in names) and names != list(source.index)
 
 
 class AbsentProblem(Problem[Any]):
@@ -318,8 +324,10 @@ def plain_solution(solution: Any) -> Any:
     """A solution of any type as JSON-ready data."""
     if isinstance(solution, set | frozenset):
         return sorted(plain(list(solution)), key=lambda item: (str(type(item)), item))
-    if dataclasses.is_dataclass(solution) or hasattr(solution, "_asdict"):
-        solution = solution._asdict() if hasattr(solution, "_asdict") else vars(solution)
+    if hasattr(solution, "_asdict"):
+        solution = solution._asdict()
+    elif dataclasses.is_dataclass(solution):
+        solution = vars(solution)
     if isinstance(solution, Mapping):
         return {str(key): plain_solution(part) for key, part in solution.items()}
     is_listed = isinstance(solution, tuple | list)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qertify.base.arrays import BoolArray, FloatArray, IntArray
+from qertify.base.arrays import FloatArray, IntArray
 from qertify.engines.ising import mixed_terms
 from qertify.graphs.pooled.couplings import Listed
 from qertify.graphs.problem import MethodResult
@@ -30,6 +30,9 @@ _SCAN_STEP, _STEPS_BETWEEN_SCANS = 0.3, 16
 _SCAN = _SCAN_STEP * np.arange(-6, 7)
 """Logarithms of gamma, in units of a typical spin's field."""
 
+Rows = tuple[MethodResult, MethodResult]
+"""What QAOA and recursive QAOA reach."""
+
 
 class Spins(NamedTuple):
     """The cost sum of fields[u] z_u, plus weight z_u z_v for each pair, as arcs both ways."""
@@ -47,9 +50,8 @@ class Spins(NamedTuple):
 
     @classmethod
     def on(cls, graph: Graph, fields: FloatArray, factor: float = 1.0) -> Self:
-        offsets, targets, weights = graph.adjacency
-        sources = np.repeat(np.arange(graph.size), np.diff(offsets))
-        return cls(fields, sources, targets, factor * weights)
+        _, targets, weights = graph.adjacency
+        return cls(fields, graph.sources, targets, factor * weights)
 
     def table(self) -> FloatArray:
         table = np.zeros((len(self.fields) + 1,) * 2)
@@ -123,15 +125,15 @@ def recursive_spins(spins: Spins) -> FloatArray:
 def qaoa_rows(
     spins: Spins,
     objective_at: Callable[[float], float],
-    measure: Callable[[BoolArray], float],
+    measure: Callable[[IntArray], float],
     expected: str = "expected value",
-) -> tuple[MethodResult, MethodResult]:
+) -> Rows:
     """Both baselines.
 
     Args:
         spins: the cost.
         objective_at: from an expected cost to the objective that it stands for.
-        measure: from which spins are -1 to the objective of a solution, on the input itself.
+        measure: from the spins that are -1 to the objective of a solution, on the input itself.
         expected: what the first row's figure is.
     """
     scale = float(np.abs(np.concatenate([spins.fields, spins.weights])).max(initial=0)) or 1.0
@@ -142,11 +144,12 @@ def qaoa_rows(
         first = MethodResult(QAOA, float(objective_at(scale * best_state(spins).cost)), note)
     size, pairs = len(spins.fields), len(spins.weights) // 2
     if size <= MAX_RECURSIVE_SPINS and size * pairs <= MAX_RECURSIVE_WORK:
-        second = MethodResult(RECURSIVE, measure(recursive_spins(spins) < 0), "depth 1; a solution")
+        down = np.flatnonzero(recursive_spins(spins) < 0)
+        second = MethodResult(RECURSIVE, measure(down), "depth 1; a solution")
     return first, second
 
 
-def skipped_rows() -> tuple[MethodResult, MethodResult]:
+def skipped_rows() -> Rows:
     paths = f"skipped: the squared degrees sum to over {MAX_PATHS:,}"
     work = (
         f"skipped: over {MAX_RECURSIVE_SPINS} qubits, or {MAX_RECURSIVE_WORK:,} qubits x couplings"
@@ -154,30 +157,26 @@ def skipped_rows() -> tuple[MethodResult, MethodResult]:
     return MethodResult(QAOA, None, paths), MethodResult(RECURSIVE, None, work)
 
 
-def cut_rows(
-    graph: Graph, measure: Callable[[IntArray], float]
-) -> tuple[MethodResult, MethodResult]:
+def cut_rows(graph: Graph, measure: Callable[[IntArray], float]) -> Rows:
     """For Max-Cut. ``measure`` takes one side."""
     return qaoa_rows(
         Spins.on(graph, np.zeros(graph.size), factor=0.5),
         objective_at=lambda cost: graph.weights.sum() / 2 - cost,
-        measure=lambda is_down: measure(np.flatnonzero(is_down)),
+        measure=measure,
     )
 
 
-def qubo_rows(qubo: Any, measure: Callable[[IntArray], float]) -> tuple[MethodResult, MethodResult]:
+def qubo_rows(qubo: Any, measure: Callable[[IntArray], float]) -> Rows:
     """For a ``Qubo``, whose bit 1 is the spin -1 here. ``measure`` takes the bits that are 1."""
     average = qubo.offset + qubo.linear.sum() / 2 + qubo.graph.weights.sum() / 4
     return qaoa_rows(
         Spins.on(qubo.graph, -qubo.slopes / 2, factor=0.25),
         objective_at=lambda cost: average + cost,
-        measure=lambda is_down: measure(np.flatnonzero(is_down)),
+        measure=measure,
     )
 
 
-def packing_rows(
-    packing: Any, measure: Callable[[IntArray], float]
-) -> tuple[MethodResult, MethodResult]:
+def packing_rows(packing: Any, measure: Callable[[IntArray], float]) -> Rows:
     """For a ``SetPacking``: an independent set in the graph of the sets that overlap."""
     items = len(packing.profits)
     if not items:
@@ -192,7 +191,7 @@ def packing_rows(
 
 def set_rows(
     graph: Graph, measure: Callable[[IntArray], float], objective_at: Callable[[float], float]
-) -> tuple[MethodResult, MethodResult]:
+) -> Rows:
     """For an independent set, which ``measure`` takes, and whose weight ``objective_at`` takes.
 
     An edge inside the set costs the weight of its lighter end. That is the least with which
@@ -206,8 +205,8 @@ def set_rows(
     fields = worths / 2 - np.bincount(edges.ravel(), penalties.repeat(2), graph.size) / 4
     average = worths.sum() / 2 - penalties.sum() / 4
 
-    def mended(members: BoolArray) -> float:
-        members = members & (worths > 0)
+    def mended(down: IntArray) -> float:
+        members = np.isin(np.arange(graph.size), down) & (worths > 0)
         for ends in edges[members[edges].all(axis=1)]:
             if members[ends].all():
                 members[ends[worths[ends].argmin()]] = False
@@ -236,5 +235,7 @@ def _typical_field(spins: Spins) -> float:
 
 def _best_of_all(table: FloatArray) -> FloatArray:
     """The first spin is +1."""
-    choices = 1.0 - 2 * (2 * np.arange(2 ** (len(table) - 1))[:, None] >> np.arange(len(table)) & 1)
+    even_numbers = np.arange(0, 2 ** len(table), 2)
+    bits = (even_numbers[:, None] >> np.arange(len(table))) & 1
+    choices = 1.0 - 2 * bits
     return np.asarray(choices[((choices @ table) * choices).sum(axis=1).argmin()])

@@ -21,7 +21,7 @@ from qertify.graphs.catalogue import built_in_problem, find_circuit, find_proble
 from qertify.graphs.fisher import FISHER_INSTANCES, move_fisher_matrix
 from qertify.graphs.measuring import Measuring
 from qertify.graphs.noisy_rollouts import measured
-from qertify.graphs.policy import CircuitPolicy, Policy
+from qertify.graphs.policy import CircuitPolicy, Policy, greedy_moves
 from qertify.graphs.problem import AbsentProblem, Problem
 from qertify.graphs.rescaled import RescaledPolicy
 from qertify.graphs.stepping import SteppingPolicy
@@ -156,11 +156,8 @@ class Solver(Result, Predictor):
                 " under noise. Analyse model.under(noise=0)."
             )
         if instances is None:
-            rng, family = np.random.default_rng(0), next(iter(self.families), None)
-            instances = [
-                self.problem.draw_instance(max(self.sizes), rng, family)
-                for _ in range(FISHER_INSTANCES)
-            ]
+            rng = np.random.default_rng(0)
+            instances = [self._draw(max(self.sizes), rng) for _ in range(FISHER_INSTANCES)]
         elif not isinstance(instances, list | tuple) or not instances:
             raise InputError("A graph policy is analysed on a list of instances, or on none.")
         return move_fisher_matrix(self.policy, map(self.problem.load, instances))
@@ -173,15 +170,16 @@ class Solver(Result, Predictor):
         from qertify.models import CircuitModel, Head
         from qertify.models.conditions import with_shots
 
-        family = next(iter(self.families), None)
-        instance = self.problem.draw_instance(self._example_size, np.random.default_rng(0), family)
-        walker = self.policy.walker(instance)
-        run = walker.complete(walker.starts[:1, None]).moves[0]
-        circuit = self.policy.circuit(instance, run[run >= 0][:-1][:1].tolist())
+        instance = self._draw(self._example_size, np.random.default_rng(0))
+        moves = greedy_moves(self.policy.walker(instance)).tolist()
+        circuit = self.policy.circuit(instance, moves[:1] if len(moves) > 1 else [])
         circuit = self.measuring.noisy(circuit) if self.noise else circuit
         weights = self.parameters if circuit.n_weights else ()
         model = CircuitModel.start(circuit, Head("identity"), weights=weights)
         return replace(model, engine=with_shots(model.engine, self.shots, self.seed))
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Any:
+        return self.problem.draw_instance(size, rng, self.families[0] if self.families else None)
 
     @property
     def _example_size(self) -> int:
@@ -262,9 +260,8 @@ class Solver(Result, Predictor):
     def _advice(self) -> str:
         has_gained = self.problem.cost_sign * (1 - self.history[-1]) > _LEAST_GAIN
         sees_only_defaults = type(self.problem).features is Problem.features
-        if has_gained or not self.problem.is_own or not sees_only_defaults:
-            return ""
-        if self.circuit not in self.problem.circuits:  # the user's own takes no features
+        takes_features = self.circuit in self.problem.circuits  # the user's own circuit takes none
+        if has_gained or not (self.problem.is_own and sees_only_defaults and takes_features):
             return ""
         return (
             " That is little or no gain. The circuit sees how a move changes the objective, and"
@@ -369,9 +366,10 @@ def _shipped(problem: str) -> Solver:
 
 def policy_for(problem: Problem[Any], model: object, circuit: object = None) -> CircuitPolicy[Any]:
     """The policy in ``model``, running on this problem and circuit, if it is theirs."""
-    policy = model.policy if isinstance(model, Solver) else model
+    policy = model
     if isinstance(model, Solver):
         _check_same(model.problem, problem)
+        policy = model.policy
     if isinstance(policy, RescaledPolicy):
         return replace(policy, base=policy_for(problem, policy.base, circuit), problem=problem)
     if isinstance(policy, SteppingPolicy):

@@ -12,7 +12,7 @@ from qertify.base.arrays import FloatArray, IntArray, as_floats, check_finite
 from qertify.base.records import HIDDEN
 from qertify.errors import InputError
 from qertify.graphs.measuring import Measuring
-from qertify.graphs.policy import CircuitPolicy, Player, Rollouts, Scorer
+from qertify.graphs.policy import CircuitPolicy, Player, Rollouts, Scorer, greedy_runs
 from qertify.graphs.rules import NO_MOVE, Rules
 
 # Rough nanoseconds of Python: for one step, and for each move that competes in it.
@@ -65,7 +65,7 @@ class RulesWalker:
 
     @cached_property
     def _first_length(self) -> int:
-        return int(self.complete(self.starts[:1, None]).moves.shape[1])
+        return int(greedy_runs(self).moves.shape[1])
 
     def complete(self, prefixes: IntArray) -> Rollouts:
         return self.play(prefixes, self.parameters[None])

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,24 +12,22 @@ import numpy as np
 from qertify.base.arrays import FloatArray
 from qertify.base.checks import check_whole, given
 from qertify.base.threads import map_threads
-from qertify.errors import InputError, TooLargeError
+from qertify.errors import InputError
 from qertify.graphs.catalogue import find_circuit, find_problem
-from qertify.graphs.decoding import decode
 from qertify.graphs.measuring import Measuring
 from qertify.graphs.noisy_rollouts import measured
-from qertify.graphs.policy import CircuitPolicy, Policy
+from qertify.graphs.policy import CircuitPolicy, Policy, mean_objective
 from qertify.graphs.problem import Problem
 from qertify.graphs.rescaled import RescaledPolicy, without_rescaling
-from qertify.graphs.settings import RESCALING_STEPS, TRAINING_SIZE, SolverTraining
+from qertify.graphs.settings import RESCALING_STEPS, SolverTraining
 from qertify.graphs.solver import Solver, measuring_for, policy_for, threads_for
+from qertify.graphs.training_source import Source
 from qertify.graphs.tuning import Tuning, without_idle_exponents
 from qertify.training.evolution import Evolution, Trial, evolve
 
-MAX_TRAINING_SIZE = 5000
-MAX_POOL_NODES = 10_000_000
 EPISODES, FINE_TUNING_EPISODES = 1000, 100
 # A checkpoint runs the policy on every watched instance, which costs as much as some steps do.
-_MOST_CHECKPOINTS, _STEPS_BETWEEN_CHECKPOINTS, _WATCHED_INSTANCES = 20, 10, 32
+_MOST_CHECKPOINTS, _STEPS_BETWEEN_CHECKPOINTS = 20, 10
 _PRUNING_TRIALS = 128
 
 
@@ -98,7 +96,7 @@ def train_solver(
         )
     if families is None and isinstance(policy, Solver) and policy.problem.name == task.name:
         families = policy.families
-    source = _Source.of(task, sizes, families=families, pool=pool, rng=rng)
+    source = Source.of(task, sizes, families=families, pool=pool, rng=rng)
     if task.is_own:
         task.rehearse(source.example())
     tuning = Tuning.of(tune_layers, how.restart_from, rescale=how.rescale, is_trained=is_tuning)
@@ -137,85 +135,8 @@ def train_solver(
     )
 
 
-@dataclass(frozen=True)
-class _Source:
-    """Where training instances come from."""
-
-    problem: Problem[Any]
-    sizes: tuple[int, ...]
-    families: tuple[str, ...]
-    pool: tuple[tuple[int, Any], ...]
-    """Each member's size, and the member."""
-    rng: np.random.Generator
-
-    @classmethod
-    def of(
-        cls,
-        problem: Problem[Any],
-        sizes: Any,
-        *,
-        families: Any,
-        pool: Any,
-        rng: np.random.Generator,
-    ) -> "_Source":
-        if isinstance(pool, Iterable):
-            own = [] if isinstance(pool, str) else list(map(problem.load, pool))
-            if not own:
-                raise InputError(
-                    "The pool must be a number, or a list of one or more instances or files."
-                )
-            members = tuple((problem.size_of(instance), instance) for instance in own)
-            found = tuple(sorted({size for size, _ in members}))
-            if sizes is not None and set(_checked_sizes(sizes)) != set(found):
-                raise InputError(
-                    f"The pool's instances have sizes {found}, not {sizes}. Leave the sizes out."
-                )
-            return cls(problem, _checked_sizes(found), (), members, rng)
-        names = [families] if isinstance(families, str) else families or problem.families[:1]
-        sizes = _checked_sizes(TRAINING_SIZE if sizes is None else sizes)
-        source = cls(problem, sizes, tuple(names), (), rng)
-        for name in names:  # a wrong name or size fails now, and not when it is first drawn
-            problem.draw_instance(min(sizes), np.random.default_rng(0), name)
-        if pool is None:
-            return source
-        if check_whole("pool", pool) * sum(sizes) > MAX_POOL_NODES:
-            raise TooLargeError(
-                f"A pool holds at most {MAX_POOL_NODES:,} nodes in all. Use fewer than {pool:,}."
-            )
-        members = tuple((size, source.fresh(rng, size)) for size in sizes for _ in range(pool))
-        return replace(source, pool=members)
-
-    @functools.cached_property
-    def members(self) -> list[Any]:
-        return [instance for size, instance in self.pool if size in self.sizes]
-
-    def fresh(self, rng: np.random.Generator, size: int | None = None) -> Any:
-        family = self.families[rng.integers(len(self.families))]
-        return self.problem.draw_instance(
-            size or self.sizes[rng.integers(len(self.sizes))], rng, family
-        )
-
-    def draw(self) -> Any:
-        if self.pool:
-            return self.members[self.rng.integers(len(self.members))]
-        return self.fresh(self.rng)
-
-    def example(self) -> Any:
-        """One of the largest instances. Drawing it leaves training's random numbers alone."""
-        if self.pool:
-            return max(self.pool, key=lambda member: member[0])[1]
-        return self.fresh(np.random.default_rng(0), max(self.sizes))
-
-    def watched(self) -> list[Any]:
-        """What progress is measured on: fresh instances that steer nothing, or the user's pool."""
-        if not self.families:
-            return self.members[:_WATCHED_INSTANCES]
-        (rng,) = self.rng.spawn(1)
-        return [self.fresh(rng) for _ in range(_WATCHED_INSTANCES)]
-
-
 def _starting_policy(
-    source: _Source, trained: object, circuit: object, how: SolverTraining, tuning: Tuning
+    source: Source, trained: object, circuit: object, how: SolverTraining, tuning: Tuning
 ) -> CircuitPolicy[Any]:
     problem = source.problem
     if how.trainer == "q-learning" and "equivariant" not in problem.circuits:
@@ -240,7 +161,7 @@ def _starting_policy(
 
 
 def _untrained(
-    source: _Source, circuit: object, depth: int, size: int | None = None
+    source: Source, circuit: object, depth: int, size: int | None = None
 ) -> CircuitPolicy[Any]:
     return find_circuit(source.problem, circuit).start(
         source.rng,
@@ -257,7 +178,7 @@ def circuit_of(policy: CircuitPolicy[Any]) -> object:
 
 
 def _rescalable(
-    policy: CircuitPolicy[Any], source: _Source, trained: object, how: SolverTraining
+    policy: CircuitPolicy[Any], source: Source, trained: object, how: SolverTraining
 ) -> RescaledPolicy:
     if how.trainer != "direct":
         raise InputError("Only the direct trainer learns a rescaling. Leave the trainer out.")
@@ -288,8 +209,8 @@ def _search(
 
 
 def _stages(
-    source: _Source, search: Evolution, *, is_curriculum: bool
-) -> Iterator[tuple[_Source, Evolution]]:
+    source: Source, search: Evolution, *, is_curriculum: bool
+) -> Iterator[tuple[Source, Evolution]]:
     """A curriculum takes the sizes in turn, each with its share of the steps."""
     groups = [(size,) for size in source.sizes] if is_curriculum else [source.sizes]
     for index, sizes in enumerate(groups):
@@ -300,7 +221,7 @@ def _stages(
 def _train_directly(
     measuring: Measuring,
     policy: CircuitPolicy[Any],
-    source: _Source,
+    source: Source,
     search: Evolution,
     tuning: Tuning,
     history: list[float],
@@ -309,8 +230,9 @@ def _train_directly(
     if not steps:
         return policy
     policy = policy.resized(max(source.sizes))
-    problem, watched, taken = source.problem, source.watched(), itertools.count(1)
+    problem, taken = source.problem, itertools.count(1)
     checkpoints = min(_MOST_CHECKPOINTS, math.ceil(steps / _STEPS_BETWEEN_CHECKPOINTS))
+    ratio = _ratio_to_simple_rule(policy, source, measuring)
 
     def trial() -> Trial:
         instance = source.draw()
@@ -320,36 +242,41 @@ def _train_directly(
             problem.cost_sign * player.objectives(instance, sets, policy.training_starts)
         )
 
-    def total(rule_for: Callable[[int], Policy[Any]]) -> float:
-        def objective(index: int) -> float:
-            return decode(problem, rule_for(index).walker(watched[index])).objective
-
-        return sum(map_threads(objective, range(len(watched))))
-
-    def record(parameters: FloatArray) -> None:
-        rule_for = functools.partial(
-            measured, problem, policy.with_parameters(parameters), measuring
-        )
-        history.append(float(problem.ratios_to(total(rule_for), reference)))
-
     def watch(parameters: FloatArray) -> None:
         if next(taken) * checkpoints % steps < checkpoints:
-            record(parameters)
+            history.append(ratio(parameters))
 
-    reference = total(lambda _: problem.simple_rule()) or 1.0
-    record(policy.parameters)
+    history.append(ratio(policy.parameters))
     is_free = tuning.free(policy)
     found = evolve(trial, policy.parameters, search, source.rng, until=watch, is_free=is_free)
     if tuning.moves_exponents:
         count = min(steps * search.trials, _PRUNING_TRIALS)
         found = without_idle_exponents(found, [trial() for _ in range(count)])
-        history.pop()
-        record(found)
+        history[-1] = ratio(found)
     return policy.with_parameters(found)
 
 
+def _ratio_to_simple_rule(
+    policy: CircuitPolicy[Any], source: Source, measuring: Measuring
+) -> Callable[[FloatArray], float]:
+    """From parameters to their total objective on the watched instances, over the simple rule's."""
+    problem, watched = source.problem, source.watched()
+
+    def total(rules: Sequence[Policy[Any]]) -> float:
+        indices = range(len(watched))
+        return sum(map_threads(lambda at: mean_objective(rules[at].walker(watched[at])), indices))
+
+    def ratio(parameters: FloatArray) -> float:
+        moved = policy.with_parameters(parameters)
+        rules = [measured(problem, moved, measuring, seed) for seed in range(len(watched))]
+        return float(problem.ratios_to(total(rules), reference))
+
+    reference = total([problem.simple_rule() for _ in watched]) or 1.0
+    return ratio
+
+
 def _q_learn(
-    policy: Any, source: _Source, search: Evolution, tuning: Tuning, history: list[float]
+    policy: Any, source: Source, search: Evolution, tuning: Tuning, history: list[float]
 ) -> Any:
     from qertify.graphs.tsp.q_training import q_learn
     from qertify.training.settings import QSettings
@@ -371,16 +298,3 @@ def _q_learn(
     )
     history.extend(lengths.tolist())
     return policy
-
-
-def _checked_sizes(sizes: Any) -> tuple[int, ...]:
-    several = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
-    checked = tuple(check_whole("A size", size, least=3) for size in several)
-    if not checked:
-        raise InputError("Give at least one size to train at, such as 20.")
-    if max(checked) > MAX_TRAINING_SIZE:
-        raise TooLargeError(
-            f"Training takes at most {MAX_TRAINING_SIZE:,} nodes, not {max(checked):,}. Train"
-            " small: policies transfer."
-        )
-    return checked

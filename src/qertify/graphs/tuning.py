@@ -33,8 +33,7 @@ class Tuning:
     @classmethod
     def of(cls, layers: Any, restart_from: int | None, *, rescale: bool, is_trained: bool) -> Self:
         """From a user's settings. Rescaling a trained policy leaves its weights alone."""
-        listed = [] if layers is None else np.ravel(layers).tolist()
-        checked = sorted({check_whole("A layer", layer) for layer in listed})
+        checked = () if layers is None else rising_wholes("A layer", layers)
         if layers is not None and not checked:
             raise InputError("Give at least one layer to tune, counting from 1.")
         if (checked or restart_from) and not is_trained:
@@ -43,7 +42,7 @@ class Tuning:
                 " leave that out."
             )
         moves_weights = not (rescale and is_trained) or bool(checked or restart_from)
-        return cls(tuple(checked), restart_from, moves_weights, rescale)
+        return cls(checked, restart_from, moves_weights, rescale)
 
     def check(self, policy: CircuitPolicy[Any]) -> None:
         """Refuse a layer that the policy lacks."""
@@ -81,14 +80,20 @@ class Tuning:
 
     def __str__(self) -> str:
         """What moved, or nothing if that was every weight."""
-        layers = ", ".join(map(str, self.layers))
-        parts = [
-            *([f"layer{'s' * (len(self.layers) > 1)} {layers}"] if self.layers else []),
-            *([f"restarted layers from {self.restart_from} on"] if self.restart_from else []),
-        ]
+        parts = []
+        if self.layers:
+            noun = "layers" if len(self.layers) > 1 else "layer"
+            parts.append(f"{noun} {', '.join(map(str, self.layers))}")
+        if self.restart_from:
+            parts.append(f"restarted layers from {self.restart_from} on")
         if self.moves_exponents and (parts or not self.moves_weights):
             parts.append("the rescaling")
         return " and ".join(parts)
+
+
+def rising_wholes(name: str, given: Any, least: int = 1) -> tuple[int, ...]:
+    """A user's layers or sizes, one or several, in order and without repeats."""
+    return tuple(sorted({check_whole(name, one, least) for one in np.ravel(given).tolist()}))
 
 
 def without_idle_exponents(parameters: FloatArray, trials: Sequence[Trial]) -> FloatArray:

@@ -11,6 +11,8 @@ from qertify.graphs.measuring import Measuring
 from qertify.graphs.solver import Solver
 
 Table = list[Sequence[object]]
+Part = tuple[str, Table]
+"""An explanation, and its table."""
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class TransferResult(Result):
         Returns:
             Its ``SizeResult``.
         """
-        rows = {row.size: row for row in (self.source, *self.targets)}
+        rows = {row.size: row for row in self._rows}
         if size not in rows:
             raise InputError(f"The study has no size {size!r}. Choose one of {sorted(rows)}.")
         return rows[size]
@@ -206,45 +208,19 @@ class TransferResult(Result):
             f" {largest.zero_shot.certificate.statement}"
         )
 
-    def sections(self) -> dict[str, tuple[str, Table]]:
+    def sections(self) -> dict[str, Part]:
         """Each part's title, explanation and table.
 
         :meta private:
         """
-        regimes = ", ".join(f"{value:.3g} ({name})" for name, value in self.generalisation.items())
-        is_to_optimum = self.reference == "optimum"
-        to = "the optimum, or to a bound on it where it is not known"
-        if not is_to_optimum:
-            to = "the simple rule's"
-        return {
-            "Certified": (
-                (
-                    f"Ratios of the greedy solution to {to}, each cut to the certificate's range."
-                    " Each certified figure holds, on its own, with"
-                    f" {100 * (1 - self.delta):g}% confidence."
-                ),
-                self._certified_table(),
-            ),
-            **self._shots_section(),
-            **(self._measures_section() if is_to_optimum else {}),
-            "Classical baselines": (
-                (
-                    "Mean ratios on the first instances of each size only, so rough where those are"
-                    " few. A dash was skipped as too slow."
-                ),
-                self._baselines_table(),
-            ),
-            "Transfer estimate": (
-                (
-                    "Not a bound: quality at the source size, less G_n and the structural and"
-                    " parametric terms of arXiv:2510.14533. G_n, with its unknown constant at 1,"
-                    f" is {regimes}; the {self.regime} regime is used. Each alpha is fitted on the"
-                    " other target sizes. An estimate below 0 says nothing."
-                    + ("" if is_to_optimum else " The simple rule's quality is 0.5.")
-                ),
-                self._estimate_table(),
-            ),
-        }
+        sections = {"Certified": self._certified()}
+        if any(row.shots_needed for row in self._rows):
+            sections["Shots needed"] = self._shots()
+        if self.reference == "optimum":
+            sections["Performance measures"] = self._measures()
+        sections["Classical baselines"] = self._baselines()
+        sections["Transfer estimate"] = self._estimate()
+        return sections
 
     def __str__(self) -> str:
         parts = [wrapped(self.verdict)]
@@ -252,26 +228,31 @@ class TransferResult(Result):
             parts.append(wrapped(f"{title}. {text}") + "\n" + text_table(table))
         return "\n\n".join([*parts, *(wrapped(f"Note: {note}") for note in self.notes)])
 
-    def _each_performance(self) -> list[tuple[SizeResult, str, Performance]]:
-        return [
-            (row, *item)
-            for row in (self.source, *self.targets)
-            for item in row.performances.items()
-        ]
+    @property
+    def _rows(self) -> tuple[SizeResult, ...]:
+        return self.source, *self.targets
 
-    def _certified_table(self) -> Table:
-        table: Table = [("size", "policy", "objective", "ratio", "certified", "optima known")]
+    def _certified(self) -> Part:
         is_to_optimum = self.reference == "optimum"
-        for row, name, found in self._each_performance():
-            is_reference = found is row.simple_rule and not is_to_optimum
-            limit = None if is_reference else found.certificate.limit
+        table: Table = [("size", "policy", "objective", "ratio", "certified", "optima known")]
+        for row in self._rows:
             known = f"{row.exact_optima} of {self.instances}"
-            table.append((row.size, name, found.mean_objective, found.mean_ratio, limit, known))
-        return table if is_to_optimum else [cells[:-1] for cells in table]
+            for name, found in row.performances.items():
+                is_reference = found is row.simple_rule and not is_to_optimum
+                limit = None if is_reference else found.certificate.limit
+                table.append((row.size, name, found.mean_objective, found.mean_ratio, limit, known))
+        to = "the optimum, or to a bound on it where it is not known"
+        if not is_to_optimum:
+            to, table = "the simple rule's", [cells[:-1] for cells in table]
+        text = (
+            f"Ratios of the greedy solution to {to}, each cut to the certificate's range. Each"
+            f" certified figure holds, on its own, with {100 * (1 - self.delta):g}% confidence."
+        )
+        return text, table
 
-    def _shots_section(self) -> dict[str, tuple[str, Table]]:
+    def _shots(self) -> Part:
         table: Table = [("size", "shots a move", "loss", "instances")]
-        for row in (self.source, *self.targets):
+        for row in self._rows:
             if found := row.shots_needed:
                 shots = f"{found.shots:,}" if found.shots else "over 10¹¹"
                 table.append((row.size, shots, f"{found.loss:.1%}", found.instances))
@@ -279,28 +260,41 @@ class TransferResult(Result):
             "An estimate: the least power of 4 with which the zero-shot policy's greedy solutions"
             " lose at most 2% against those from exact expectations under the same noise."
         )
-        return {"Shots needed": (text, table)} if len(table) > 1 else {}
+        return text, table
 
-    def _measures_section(self) -> dict[str, tuple[str, Table]]:
+    def _measures(self) -> Part:
         table: Table = [("size", "policy", "quality", "proved optimal", "ratio score")]
-        for row, name, found in self._each_performance():
-            table.append((row.size, name, found.quality, found.optimal_share, found.ratio_score))
+        for row in self._rows:
+            for name, one in row.performances.items():
+                table.append((row.size, name, one.quality, one.optimal_share, one.ratio_score))
         text = (
             "From 0 to 1, and 1 is best. Quality places a solution between the worst possible and"
             " the optimum. Where no worst is known, it is the ratio score."
         )
-        return {"Performance measures": (text, table)}
+        return text, table
 
-    def _baselines_table(self) -> Table:
-        rows = (self.source, *self.targets)
-        names = dict.fromkeys(name for row in rows for name in row.baselines)
-        return [
-            ("size", *(row.size for row in rows)),
-            ("instances", *(row.baseline_instances for row in rows)),
-            *((name, *(row.baselines.get(name) for row in rows)) for name in names),
+    def _baselines(self) -> Part:
+        names = dict.fromkeys(name for row in self._rows for name in row.baselines)
+        text = (
+            "Mean ratios on the first instances of each size only, so rough where those are few. A"
+            " dash was skipped as too slow."
+        )
+        return text, [
+            ("size", *(row.size for row in self._rows)),
+            ("instances", *(row.baseline_instances for row in self._rows)),
+            *((name, *(row.baselines.get(name) for row in self._rows)) for name in names),
         ]
 
-    def _estimate_table(self) -> Table:
+    def _estimate(self) -> Part:
+        regimes = ", ".join(f"{value:.3g} ({name})" for name, value in self.generalisation.items())
+        text = (
+            "Not a bound: quality at the source size, less G_n and the structural and parametric"
+            f" terms of arXiv:2510.14533. G_n, with its unknown constant at 1, is {regimes}; the"
+            f" {self.regime} regime is used. Each alpha is fitted on the other target sizes. An"
+            " estimate below 0 says nothing."
+        )
+        if self.reference != "optimum":
+            text += " The simple rule's quality is 0.5."
         terms = {
             "source quality": "source_quality",
             "G_n": "generalisation",
@@ -312,11 +306,8 @@ class TransferResult(Result):
             "estimate, fitted": "fitted",
             "estimate, fitted, without G_n": "fitted_without_generalisation",
         }
-        return [
-            ("size", *(row.size for row in self.targets)),
-            *(
-                (label, *(getattr(row.estimate, name) for row in self.targets))
-                for label, name in terms.items()
-            ),
-            ("measured zero-shot quality", *(row.zero_shot.quality for row in self.targets)),
-        ]
+        table: Table = [("size", *(row.size for row in self.targets))]
+        for label, name in terms.items():
+            table.append((label, *(getattr(row.estimate, name) for row in self.targets)))
+        qualities = (row.zero_shot.quality for row in self.targets)
+        return text, [*table, ("measured zero-shot quality", *qualities)]

@@ -10,15 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-
-from qertify.base.checks import check_whole
 from qertify.errors import InputError
 from qertify.graphs.settings import TransferStudy
 from qertify.graphs.solver import Solver
 from qertify.graphs.training import circuit_of, train_solver
 from qertify.graphs.transferring.scoring import Exam
-from qertify.graphs.tuning import Tuning
+from qertify.graphs.tuning import Tuning, rising_wholes
 
 MAX_TUNED_SIZE = 300
 
@@ -123,7 +120,7 @@ def _small_sizes(given: Any, source: int, targets: Sequence[int]) -> tuple[int, 
         next_target = min((size for size in targets if size > source + 1), default=0)
         top = max(min(3 * source, next_target - 1), source + 1)
         given = [math.ceil(math.sqrt(source * top)), top]
-    sizes = sorted({check_whole("A size", size, least=3) for size in np.ravel(given).tolist()})
+    sizes = rising_wholes("A size", given, least=3)
     if set(sizes) <= {source}:
         raise InputError(f"Give a size other than the policy's, {source}, to learn a rescaling on.")
     if targets[-1] <= max(*sizes, source):
@@ -131,4 +128,4 @@ def _small_sizes(given: Any, source: int, targets: Sequence[int]) -> tuple[int, 
             f"The rescaled policy has seen sizes up to {max(*sizes, source)}, so it would be"
             " zero-shot at none of the targets. Give a larger one."
         )
-    return tuple(sizes)
+    return sizes

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qertify.base.arrays import BoolArray, FloatArray
 from qertify.base.progress import track
@@ -37,6 +38,10 @@ class Exam:
     seed: int
     reference: str = "optimum"
     """What each objective is a ratio to: the ``optimum`` or its bound, or the ``simple-rule``."""
+
+    @property
+    def is_to_optimum(self) -> bool:
+        return self.reference == "optimum"
 
     def instance(self, index: int) -> Any:
         return self.problem.draw_instance(self.size, self._rng(index), self.family)
@@ -85,7 +90,7 @@ class Exam:
     def measure(self) -> Measure:
         """The range follows from the settings alone, and never from an instance."""
         maximise = self.problem.maximise
-        if self.reference != "optimum":
+        if not self.is_to_optimum:
             name = f"mean ratio to the simple rule (each counted as 0 to {WORST_RATIO:g})"
             return Measure(name, best=WORST_RATIO * maximise, worst=WORST_RATIO * (not maximise))
         if maximise:
@@ -94,7 +99,7 @@ class Exam:
         name = f"mean ratio to the optimum (each counted as at most {WORST_RATIO:g})"
         return Measure(name, best=1.0, worst=WORST_RATIO)
 
-    def ratios(self, objectives: FloatArray, references: FloatArray) -> FloatArray:
+    def ratios(self, objectives: ArrayLike, references: FloatArray) -> FloatArray:
         """Each objective's ratio to its reference, cut to the measure's range."""
         low, high = sorted((self.measure.best, self.measure.worst))
         return np.asarray(self.problem.ratios_to(objectives, references).clip(low, high))
@@ -112,8 +117,7 @@ class Exam:
         shown = min(self.count, max(_FEWEST_BASELINE_INSTANCES, _BASELINE_PAIRS // self.size**2))
         if self.problem.is_own:
             shown = min(shown, _MOST_OWN_BASELINE_INSTANCES)
-        baselines = {"zero-shot": float(self.ratios(objectives[0], references)[:shown].mean())}
-        baselines |= self._without_circuit(solvers["zero-shot"], references[:shown])
+        baselines = self._baselines(solvers["zero-shot"], objectives[0][:shown], references[:shown])
         return SizeResult(
             size=self.size,
             zero_shot=found["zero-shot"],
@@ -123,9 +127,9 @@ class Exam:
             rescaled=found.get("rescaled"),
             from_scratch=found.get("from scratch"),
             simple_rule=found["simple rule"],
-            mean_optimum=float(references.mean()) if self.reference == "optimum" else None,
+            mean_optimum=float(references.mean()) if self.is_to_optimum else None,
             exact_optima=int(exact.sum()),
-            baselines=baselines | self._baselines(references[:shown]),
+            baselines=baselines,
             baseline_instances=shown,
         )
 
@@ -138,7 +142,7 @@ class Exam:
         policies.append(self.problem.simple_rule())
         reached = [self.objective(policy, instance) for policy in policies]
         advance()
-        if self.reference != "optimum":
+        if not self.is_to_optimum:
             return [reached[-1], False, *reached]
         bound = self.optimum(instance, *reached)
         return [bound.value, bound.exact, *reached]
@@ -153,24 +157,9 @@ class Exam:
     ) -> Performance:
         ratios = self.ratios(objectives, references)
         losses = self.measure.losses(ratios)
-        is_to_optimum = self.reference == "optimum"
-        worst = self.problem.worst_objective(self.size, self.family) if is_to_optimum else None
+        worst = self.problem.worst_objective(self.size, self.family) if self.is_to_optimum else None
         qualities = 1 - losses if worst is None else quality(objectives, references, worst)
-        notes = []
-        if is_to_optimum and not exact.all():
-            notes.append("A bound stood in for unknown optima, which can only loosen the figure.")
-        if (references <= 0).any():
-            notes.append("To a reference r of 0 or less, a ratio is 1 + (objective - r) / |r|.")
-        subject = Subject(
-            predictor=f"the {name}{' policy' if solver else ''}, decoded greedily from one start",
-            measure=self.measure,
-            unit="instance",
-            assumptions=(f"New instances are {self.family} ones of size {self.size}.",),
-            notes=tuple(notes),
-            model=solver,
-        )
-        if solver and not solver.measuring.is_ideal:
-            subject = _measured_subject(subject, solver)
+        subject = self._subject(name, solver, references, exact)
         return Performance(
             mean_objective=float(objectives.mean()),
             mean_ratio=float(ratios.mean()),
@@ -182,37 +171,47 @@ class Exam:
             solver=solver,
         )
 
-    def _without_circuit(self, solver: Solver, references: FloatArray) -> dict[str, float]:
-        """The mean ratio of each rule on the circuit's classical inputs, from one start too."""
-        means = {}
-        for name, rule in self.problem.feature_rules(solver.policy).items():
-            reached = [self.objective(rule, self.instance(at)) for at in range(len(references))]
-            means[f"{name}, no circuit"] = float(self.ratios(np.array(reached), references).mean())
-        return means
-
-    def _baselines(self, references: FloatArray) -> dict[str, float | None]:
-        """Each classical method's mean ratio, on as many instances as there are references."""
-        instances = map(self.instance, range(len(references)))
-        runs = [self.problem.baselines(instance, self.seed) for instance in instances]
-        means: dict[str, float | None] = {}
-        for results in zip(*runs, strict=True):
-            values = np.array([result.objective for result in results], dtype=float)
-            mean = float(self.ratios(values, references).mean())
-            means[results[0].name] = None if np.isnan(values).any() else mean
-        return means
-
-
-def _measured_subject(subject: Subject, solver: Solver) -> Subject:
-    """Name the noise and shots, over which the mean is taken too."""
-    notes = subject.notes
-    if solver.shots:
-        notes += (
-            "The mean is over the shots too, as they are simulated. A closed form gives each Pauli"
-            " term its own distribution, but may leave out the correlations between terms.",
+    def _subject(
+        self, name: str, solver: Solver | None, references: FloatArray, exact: BoolArray
+    ) -> Subject:
+        notes = []
+        if self.is_to_optimum and not exact.all():
+            notes.append("A bound stood in for unknown optima, which can only loosen the figure.")
+        if (references <= 0).any():
+            notes.append("To a reference r of 0 or less, a ratio is 1 + (objective - r) / |r|.")
+        if solver and solver.shots:
+            notes.append(
+                "The mean is over the shots too, as they are simulated. A closed form gives each"
+                " Pauli term its own distribution, but may leave out the correlations between"
+                " terms."
+            )
+        subject = Subject(
+            predictor=f"the {name}{' policy' if solver else ''}, decoded greedily from one start",
+            measure=self.measure,
+            unit="instance",
+            assumptions=(f"New instances are {self.family} ones of size {self.size}.",),
+            notes=tuple(notes),
+            model=solver,
         )
-    return replace(
-        subject,
-        predictor=f"{subject.predictor}, {solver.measuring}",
-        engine="a simulation of that measurement",
-        notes=notes,
-    )
+        if solver is None or solver.measuring.is_ideal:
+            return subject
+        predictor = f"{subject.predictor}, {solver.measuring}"
+        return replace(subject, predictor=predictor, engine="a simulation of that measurement")
+
+    def _baselines(
+        self, solver: Solver, zero_shot: FloatArray, references: FloatArray
+    ) -> dict[str, float | None]:
+        """Each method's mean ratio, on as many instances as there are references.
+
+        Rules on the circuit's classical inputs run from one start too.
+        """
+        indices = range(len(references))
+        reached: dict[str, ArrayLike] = {"zero-shot": zero_shot}
+        for name, rule in self.problem.feature_rules(solver.policy).items():
+            objectives = [self.objective(rule, self.instance(at)) for at in indices]
+            reached[f"{name}, no circuit"] = objectives
+        runs = [self.problem.baselines(self.instance(at), self.seed) for at in indices]
+        for results in zip(*runs, strict=True):
+            reached[results[0].name] = np.array([one.objective for one in results], dtype=float)
+        means = {name: self.ratios(values, references).mean() for name, values in reached.items()}
+        return {name: None if np.isnan(mean) else float(mean) for name, mean in means.items()}

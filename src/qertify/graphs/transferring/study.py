@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from qertify.base.checks import check_delta, check_whole
 from qertify.errors import InputError
 from qertify.graphs.problem import Problem
@@ -18,6 +16,7 @@ from qertify.graphs.transferring.rivals import Rivals
 from qertify.graphs.transferring.scoring import Exam
 from qertify.graphs.transferring.shots import shots_needed
 from qertify.graphs.tsp.generators import longest_possible_tour
+from qertify.graphs.tuning import rising_wholes
 
 ASSUMED_MIXING_TIME = 10
 """In episodes. The paper gives no value."""
@@ -82,7 +81,7 @@ def transfer(
             "transfer needs a graph policy from train_solver or qertify train, not a"
             f" {type(model).__name__}."
         )
-    targets = sorted({check_whole("A size", size, least=3) for size in np.ravel(sizes).tolist()})
+    targets = rising_wholes("A size", sizes, least=3)
     if not targets:
         raise InputError("Give at least one size to transfer to, such as 20, 50 and 100.")
     study, model = TransferStudy.of(settings), model.using(problem, circuit).under(noise, shots)
@@ -129,7 +128,7 @@ def _scored(exam: Exam, solvers: Mapping[str, Solver], study: TransferStudy) -> 
 def _check_possible(model: Solver, exams: Sequence[Exam]) -> None:
     """Refuse what cannot be done, before any training."""
     largest = exams[-1]
-    if largest.reference == "optimum":
+    if largest.is_to_optimum:
         largest.optimum(largest.instance(0))
     largest.objective(model.measured(0), largest.instance(0))
     if model.problem.is_own:

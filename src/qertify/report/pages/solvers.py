@@ -13,27 +13,21 @@ _LISTED_NODES = 2000
 @page.register
 def solver_page(solver: Solver) -> Page:
     sections = [Section("Training", table=[("Setting", "Value"), *solver.facts()])]
-    if solver.history and solver.trainer == "direct":
-        curve = learning_curve(
-            solver.history, xlabel="checkpoint", ylabel="objective / greedy rule's"
-        )
-        sections.append(
-            Section(
-                "Progress",
-                "Checkpoints are evenly spaced, and measured from one start.",
-                (),
-                [curve],
-            )
-        )
-    elif solver.history:
-        window = 1 + len(solver.history) // 20
-        curve = learning_curve(
-            solver.history, xlabel="episode", ylabel="tour length", window=window
-        )
-        sections.append(Section("Progress", figures=[curve]))
-    return Page(
-        f"A circuit policy for {solver.problem.name}", solver.verdict, sections, solver.seed
-    )
+    if solver.history:
+        sections.append(_progress(solver))
+    title = f"A circuit policy for {solver.problem.name}"
+    return Page(title, solver.verdict, sections, solver.seed)
+
+
+def _progress(solver: Solver) -> Section:
+    history = solver.history
+    if solver.trainer == "direct":
+        text = "Checkpoints are evenly spaced, and measured from one start."
+        curve = learning_curve(history, xlabel="checkpoint", ylabel="objective / greedy rule's")
+        return Section("Progress", text, figures=[curve])
+    window = 1 + len(history) // 20
+    curve = learning_curve(history, xlabel="episode", ylabel="tour length", window=window)
+    return Section("Progress", figures=[curve])
 
 
 @page.register
@@ -65,13 +59,8 @@ def solution_page(solution: Solution) -> Page:
         best = max(alone) if solution.problem.maximise else min(alone)
         headlines["With no circuit"] = _figure(best)
     headlines["Size"] = f"{solution.size:,}"
-    return Page(
-        f"{solution.problem.name}: {solution.name}",
-        solution.verdict,
-        sections,
-        solution.seed,
-        headlines,
-    )
+    title = f"{solution.problem.name}: {solution.name}"
+    return Page(title, solution.verdict, sections, solution.seed, headlines)
 
 
 def _figure(value: float) -> str:

@@ -54,7 +54,7 @@ def _tour(instance: Cities, solution: IntArray) -> Picture:
 @solution_picture.register
 def _qubo(instance: Qubo, solution: IntArray) -> Picture:
     size, graph = instance.size, instance.graph
-    order = np.concatenate([solution, np.setdiff1d(np.arange(size), solution)])
+    order = _first(solution, size)
     ends = np.argsort(order)[np.vstack([graph.edges, np.arange(size).repeat(2).reshape(-1, 2)])]
     halves = sparse.coo_array((np.append(graph.weights, instance.linear) / 2, ends.T), (size, size))
     labels = [instance.labels[at] for at in order]
@@ -142,9 +142,8 @@ def _knapsack(instance: Packing, solution: IntArray) -> Picture:
 @solution_picture.register
 def _set_packing(instance: SetPacking, solution: IntArray) -> Picture:
     figure, axes = new_axes(height=5.0)
-    sets = np.concatenate([solution, np.setdiff1d(np.arange(instance.size), solution)])
-    covered = instance.uses[solution].indices
-    elements = np.concatenate([covered, np.setdiff1d(np.arange(len(instance.room)), covered)])
+    sets = _first(solution, instance.size)
+    elements = _first(instance.uses[solution].indices, len(instance.room))
     members = instance.uses[sets][:, elements].tocoo()
     area = _dot_area(max(members.shape)) / 2
     for is_chosen, colour in ((False, GREY), (True, RED)):
@@ -254,6 +253,11 @@ def _name_ticks(axis: Axis, labels: Sequence[Hashable]) -> None:
 
 def _short(label: Hashable) -> str:
     return literal(shortened(str(label), _LONGEST_LABEL))
+
+
+def _first(chosen: IntArray, count: int) -> IntArray:
+    """The numbers below ``count``, with the chosen ones first."""
+    return np.concatenate([chosen, np.setdiff1d(np.arange(count), chosen)])
 
 
 def _thinned(rows: IntArray, most: int) -> IntArray:

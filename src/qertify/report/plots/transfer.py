@@ -1,10 +1,13 @@
 """Measured transfer beside its estimate and its certificates."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qertify.graphs.transferring.result import SizeResult, TransferResult
+from qertify.graphs.transferring.result import Performance, SizeResult, TransferResult
 from qertify.report.plots.style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, RED, new_axes
 
 LOOKS = {
@@ -22,23 +25,10 @@ def estimate_figure(result: TransferResult) -> Figure:
     """Quality against size, over the transfer estimate, as in Figure 2 of arXiv:2510.14533."""
     figure, axes, rows = _size_axes(result, "quality (1 is best)")
     start = result.source.zero_shot.quality
-    for name, (colour, marker) in LOOKS.items():
-        if points := [
-            (row.size, row.performances[name]) for row in rows if name in row.performances
-        ]:
-            sizes, means, spreads = np.array(
-                [(size, one.quality, one.quality_spread) for size, one in points]
-            ).T
-            axes.errorbar(
-                sizes,
-                means,
-                spreads,
-                color=colour,
-                marker=marker,
-                capsize=2,
-                linewidth=1,
-                label=name,
-            )
+    for at_sizes, found, style in _series(rows):
+        means = [one.quality for one in found]
+        spreads = [one.quality_spread for one in found]
+        axes.errorbar(at_sizes, means, spreads, capsize=2, **style)
     axes.plot(
         result.source.size, start, "*", color=INK, markersize=13, label="source size", zorder=5
     )
@@ -50,13 +40,8 @@ def estimate_figure(result: TransferResult) -> Figure:
     if not np.isnan(line).any():
         axes.plot(sizes, line, "--", color=RED, label="fitted estimate, without G_n")
         axes.fill_between(sizes, line, 1.0, color=GREEN, alpha=0.08, linewidth=0)
-        axes.plot(
-            sizes,
-            line - result.generalisation[result.regime],
-            ":",
-            color=RED,
-            label="fitted estimate",
-        )
+        lowered = line - result.generalisation[result.regime]
+        axes.plot(sizes, lowered, ":", color=RED, label="fitted estimate")
     axes.set_ylim(max(0.0, axes.get_ylim()[0]), 1.02)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
     return figure
@@ -66,13 +51,8 @@ def ratio_figure(result: TransferResult) -> Figure:
     """The mean ratio against size, with the certified limit on the zero-shot one."""
     to = "the optimum or its bound" if result.reference == "optimum" else "the simple rule"
     figure, axes, rows = _size_axes(result, f"ratio to {to}")
-    for name, (colour, marker) in LOOKS.items():
-        if points := [
-            (row.size, row.performances[name].mean_ratio)
-            for row in rows
-            if name in row.performances
-        ]:
-            axes.plot(*np.transpose(points), color=colour, marker=marker, linewidth=1, label=name)
+    for sizes, found, style in _series(rows):
+        axes.plot(sizes, [one.mean_ratio for one in found], **style)
     certificates = [row.zero_shot.certificate for row in rows]
     limits = [
         one.risk_bound if one.return_bound is None else one.return_bound for one in certificates
@@ -80,6 +60,14 @@ def ratio_figure(result: TransferResult) -> Figure:
     axes.plot([row.size for row in rows], limits, "--", color=BLUE, label="zero-shot, certified")
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
     return figure
+
+
+def _series(rows: list[SizeResult]) -> Iterator[tuple[list[int], list[Performance], Any]]:
+    """For each kind of policy: the sizes that it was scored at, how it did, and how to draw it."""
+    for name, (colour, marker) in LOOKS.items():
+        if scored := [row for row in rows if name in row.performances]:
+            style = {"color": colour, "marker": marker, "linewidth": 1, "label": name}
+            yield [row.size for row in scored], [row.performances[name] for row in scored], style
 
 
 def _size_axes(result: TransferResult, label: str) -> tuple[Figure, Axes, list[SizeResult]]:
