@@ -166,3 +166,10 @@ def test_wrong_parameters_and_moves_are_refused():
         LearntVertexPolicy(np.full(18, 1e300), np.zeros(18), "cut")
     with pytest.raises(qt.InputError, match="not open"):
         default_solver("mis").policy.circuit(Graph.from_networkx(nx.path_graph(5)), [0, 1])
+
+
+def test_a_move_has_a_circuit_on_more_cities_than_a_matrix_holds():
+    cities = TSP.generate(10_001, np.random.default_rng(0))
+    circuit = default_solver("tsp").policy.circuit(cities, [5, 2])
+    assert (circuit.qubits, len(circuit.readouts)) == (10_001, 9_999)
+    assert [readout.qubits for readout in circuit.readouts[:3]] == [(0, 2), (1, 2), (2, 3)]

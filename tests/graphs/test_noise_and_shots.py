@@ -137,7 +137,8 @@ def test_every_noisy_move_is_the_engines_choice(name, noise):
 @pytest.mark.parametrize("noise", [PAULI, DAMPED], ids=str)
 def test_the_published_circuits_scores_under_noise(noise):
     cities, moves = TSP.generate(7, np.random.default_rng(0)), [0, 5, 3]
-    values = PUBLISHED.noisy_correlations(cities, Fading.of(noise))(3) * cities.matrix()[3]
+    correlations = PUBLISHED.closed_form(cities).noisy_correlations(Fading.of(noise))
+    values = correlations(3) * cities.matrix()[3]
     expected = scores_on_engines(PUBLISHED, cities, moves, noise)
     assert np.delete(values, moves) == pytest.approx(expected, abs=1e-12)
 
@@ -154,7 +155,7 @@ def test_the_products_of_the_published_circuits_terms(noise, error):
     pairs = list(itertools.combinations([1, 2, 4, 5], 2))
     circuit = policy.circuit(cities, [0, 3]).with_readouts(f"Z{v} Z{w}" for v, w in pairs)
     expected = qt.expectation(qt.noisy(circuit, noise), policy.parameters)[0]
-    _, products = policy.pair_correlations(cities, Fading.of(noise))
+    _, products = policy.closed_form(cities).pair_correlations(Fading.of(noise))
     assert abs(products[*zip(*pairs, strict=True)] - expected).max() < error
 
 
@@ -164,7 +165,7 @@ def test_joint_shots_have_the_covariance_of_real_ones():
     weights = np.tile(policy.parameters, (4000, 1))
     real = qt.expectation(policy.circuit(cities, [0]), weights, engine=qt.Shots(100, 0))
     real = real.reshape(4000, 4) / cities.matrix()[0, 1:]
-    anchored, products = policy.pair_correlations(cities, Fading.of(qt.Noise()))
+    anchored, products = policy.closed_form(cities).pair_correlations(Fading.of(qt.Noise()))
     terms = anchored[0, among], products[1:, 1:]
     ours = np.array([sampled_jointly(*terms, 100, rng) for _ in range(4000)])
     assert ours.mean(axis=0) == pytest.approx(real.mean(axis=0), abs=0.01)

@@ -14,26 +14,18 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 import qertify.engines as engines
-from qertify.base.arrays import BoolArray, FloatArray, IntArray
+from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.checks import check_choice
-from qertify.base.threads import map_threads
 from qertify.circuits import Angle, Circuit, CircuitBuilder, Input, PauliSum
 from qertify.circuits.circuit import check_size
 from qertify.engines import ExactEngine, find_engine, ising
 from qertify.engines.ising_layers import layered_zz_correlations
 from qertify.errors import InputError, TooLargeError
-from qertify.graphs.ising_move import Fading, IsingMove, noisy_values, sampled
 from qertify.graphs.measuring import Measuring
-from qertify.graphs.policy import Player, Rollouts, Walker, check_depth
+from qertify.graphs.policy import Player, Walker, check_depth
+from qertify.graphs.tsp.closed_form import ClosedForm
 from qertify.graphs.tsp.instance import Cities
-from qertify.graphs.tsp.joint_shots import (
-    LEAST_JOINT_SHOTS,
-    MAX_JOINT_CITIES,
-    pair_means,
-    sampled_jointly,
-)
 from qertify.graphs.tsp.q_policy import START_SPREAD, QPolicy, States
-from qertify.graphs.tsp.walkers import SteppingWalker, TableWalker, fixed_score_walker
 
 if TYPE_CHECKING:
     from qertify.engines import Engine
@@ -47,8 +39,6 @@ SCALINGS: dict[str, Callable[[int], tuple[float, float]]] = {
 }
 MAX_STATE_VECTOR_CITIES = 26
 MAX_DAMPED_CITIES = 2000
-_MAX_DIRECT_CITIES = 100  # beyond this NumPy's vector functions win, even with the logarithms
-_BLOCK_PAIRS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,12 +132,7 @@ class EquivariantPolicy(QPolicy):
     def walker(self, instance: Cities, engine: "str | Engine" = "auto") -> Walker:
         if not self._has_closed_form(engine):
             return super().walker(instance, engine)
-        if instance.size <= _MAX_DIRECT_CITIES:
-            strength, mixer = self._angles(instance.size)
-            lengths, table = instance.matrix(), np.empty((instance.size, instance.size))
-            if ising.fill_weighted_correlations(lengths, instance.unit, strength, mixer, table):
-                return TableWalker(instance, table)
-        return fixed_score_walker(instance, self._ranks(instance), pair_work=30.0)
+        return self.closed_form(instance).walker()
 
     def players(
         self, instance: Cities, parameter_sets: FloatArray, measuring: Measuring
@@ -161,89 +146,20 @@ class EquivariantPolicy(QPolicy):
                 f" {MAX_DAMPED_CITIES:,} cities, not {instance.size:,}. Use the learnt circuit."
             )
         return (
-            self.with_parameters(row)._player(instance, fading, shots) for row in parameter_sets
+            self.with_parameters(row).closed_form(instance).player(fading, shots)
+            for row in parameter_sets
         )
 
-    def noisy_correlations(
-        self, cities: Cities, fading: Fading, *, to_scale: bool = True
-    ) -> Callable[[int], FloatArray]:
-        """At depth 1, from the current city u to <Z_u Z_v> for every v, were it unvisited.
-
-        With no amplitude damping, noise only scales them: through every gate on v, and through
-        the gates on u that follow their own. Unless ``to_scale``, they leave out a positive factor
-        that all share, and that could underflow.
-        """
-        size, unit = cities.size, cities.unit
-        strength, mixer = self._angles(size)
-        if fading.decay:
-            upper = np.triu_indices(size, 1)
-            angles = strength * np.arctan(cities.matrix()[upper] / unit)
-            gates = np.column_stack(upper), np.cos(angles), np.sin(angles)
-            qubits = np.arange(size), np.empty(0), np.full(size, mixer)
-            return functools.cache(
-                lambda city: noisy_values(IsingMove(size, city, *qubits, *gates), fading)
-            )
-        signs, logarithms = self._cosine_products(cities)
-        each_gate = fading.pair * fading.coherence
-        shared = math.sin(mixer) * (fading.single * fading.readout) ** 2 * fading.coherence
-        if to_scale:
-            factors = shared * each_gate ** (size - 1) * signs * np.exp(logarithms)
-        else:
-            sign = np.sign(shared) * np.sign(each_gate) ** (size - 1)
-            factors = sign * signs * np.exp(logarithms - logarithms.max())
-        others = np.arange(size)
-
-        def correlations(city: int) -> FloatArray:
-            angles = strength * np.arctan(cities.rows(np.array([city]))[0] / unit)
-            later_gates = size - 1 - others - (others < city)
-            return np.asarray(factors * np.tan(angles) * fading.pair**later_gates)
-
-        return correlations
-
-    def pair_correlations(self, cities: Cities, fading: Fading) -> tuple[FloatArray, FloatArray]:
-        """<Z_u Z_v> for every pair: with u as the current city, and with both unvisited."""
-        strength, mixer = self._angles(cities.size)
-        anchored = np.array(list(map(self.noisy_correlations(cities, fading), range(cities.size))))
-        angles = strength * np.arctan(cities.matrix() / cities.unit)
-        return anchored, pair_means(angles, mixer, anchored, fading)
-
-    def _player(self, cities: Cities, fading: Fading, shots: int) -> Player:
-        is_joint = shots >= LEAST_JOINT_SHOTS and cities.size <= MAX_JOINT_CITIES
-        if is_joint and not fading.decay:
-            anchored, products = self.pair_correlations(cities, fading)
-
-            def draw(city: int, among: IntArray, rng: np.random.Generator) -> FloatArray:
-                return sampled_jointly(anchored[city, among], products[among][:, among], shots, rng)
-
-            work = 8e4 + 10.0 * cities.size**2
-        else:
-            correlations = self.noisy_correlations(cities, fading, to_scale=bool(shots))
-
-            def draw(city: int, among: IntArray, rng: np.random.Generator) -> FloatArray:
-                return sampled(correlations(city)[among], shots, rng)
-
-            work = 4e4 + 150.0 * cities.size
-
-        def play(prefix: IntArray, rng: np.random.Generator) -> Rollouts:
-            def scores(current: IntArray, unvisited: BoolArray) -> FloatArray:
-                among, values = np.flatnonzero(unvisited), cities.rows(current) / cities.unit
-                values[0, among] *= draw(int(current[0]), among, rng)
-                return values
-
-            return SteppingWalker(cities, scores, work).complete(prefix)
-
-        return Player(play, cities.size * work)
+    def closed_form(self, cities: Cities) -> ClosedForm:
+        """The circuit on one instance, if its depth is 1."""
+        strength, mixer = (self.parameters * SCALINGS[self.scaling](cities.size)).tolist()
+        return ClosedForm(cities, strength, mixer)
 
     def step_work(self, size: int) -> float:
         return 3e4 + 0.2 * self.depth * size * 2.0 ** min(size, 60)
 
     def _has_closed_form(self, engine: "str | Engine") -> bool:
         return self.depth == 1 and engine == "auto"
-
-    def _angles(self, size: int) -> list[float]:
-        """At depth 1, the factor on each atan(d) and the RX angle."""
-        angles: list[float] = (self.parameters * SCALINGS[self.scaling](size)).tolist()
-        return angles
 
     def _generators(self, states: States) -> tuple[FloatArray, FloatArray]:
         """What gamma multiplies on each pair, and what beta multiplies on each city."""
@@ -260,36 +176,6 @@ class EquivariantPolicy(QPolicy):
         first, second = np.triu_indices(size, 1)
         pairs = couplings[rows[:, None], swap[:, first], swap[:, second]]
         return circuit, np.hstack([pairs, mixers[rows[:, None], swap[:, 1:]]]), swap
-
-    def _cosine_products(self, cities: Cities) -> FloatArray:
-        """The sign and the logarithm of each city's product of cosines, at depth 1."""
-        strength, unit = self._angles(cities.size)[0], cities.unit
-
-        def products(block: IntArray) -> tuple[FloatArray, FloatArray]:
-            return ising.log_cosine_products(strength * np.arctan(cities.rows(block) / unit))
-
-        everyone, rows = np.arange(cities.size), 1 + _BLOCK_PAIRS // cities.size
-        blocks = map_threads(
-            products, (everyone[first : first + rows] for first in range(0, cities.size, rows))
-        )
-        return np.concatenate(blocks, axis=1)
-
-    def _ranks(self, cities: Cities) -> Callable[[IntArray], FloatArray]:
-        """Depth-1 scores from some cities to all, ordered as the Q-values, which underflow."""
-        strength, mixer = self._angles(cities.size)
-        unit = cities.unit
-        signs, logarithms = self._cosine_products(cities)
-        signs *= np.sign(math.sin(mixer))
-        ceiling = 1.0 + math.log1p(cities.longest_edge / unit)  # above the logarithm of every |Q|
-
-        def ranks(current: IntArray) -> FloatArray:
-            lengths = cities.rows(current) / unit
-            factors = lengths * np.tan(strength * np.arctan(lengths))
-            with np.errstate(divide="ignore"):
-                depths = ceiling - logarithms - np.log(np.abs(factors))
-            return np.asarray(np.copysign(1.0, factors) * signs / depths)
-
-        return ranks
 
 
 @functools.lru_cache(maxsize=32)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from qertify.base.files import PathLike, write_atomically
 from qertify.errors import InputError, prefixed
-from qertify.graphs.reading import InstanceFile, Labels
+from qertify.graphs.reading import InstanceFile
 from qertify.graphs.settings import CITY_FORMATS
 from qertify.graphs.tsp import tsplib
 from qertify.graphs.tsp.instance import Cities
@@ -40,7 +40,8 @@ def read_cities(path: PathLike, **options: Any) -> Cities:
 def _from_complete_graph(graph: Graph) -> Cities:
     if graph.has_repeats:
         raise InputError("A pair of cities has two distances. Give each pair one.")
-    for city in np.flatnonzero(graph.degrees < graph.size - 1)[:1]:
+    if (is_short := graph.degrees < graph.size - 1).any():
+        city = int(is_short.argmax())
         joined = graph.adjacency.neighbours[graph.sources == city]
         other = np.setdiff1d(np.arange(graph.size), [city, *joined])[0]
         raise InputError(
@@ -64,12 +65,7 @@ def write_tour(cities: Cities, tour: ArrayLike, path: PathLike) -> None:
         }
         write_columns(path, columns)
     else:
-        numbers = _tsplib_numbers(cities)
+        are_numbered = all(isinstance(label, int) and label >= 1 for label in cities.labels)
+        numbers = cities.labels if are_numbered else range(1, cities.size + 1)
         stops = [numbers[city] for city in order]
         write_atomically(path, tsplib.tour_text(cities.name, stops, length))
-
-
-def _tsplib_numbers(cities: Cities) -> Labels:
-    """The cities' labels if they are whole numbers from 1 up, and else their positions from 1."""
-    are_numbers = all(isinstance(label, int) and label >= 1 for label in cities.labels)
-    return cities.labels if are_numbers else range(1, cities.size + 1)

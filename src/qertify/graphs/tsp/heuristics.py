@@ -6,9 +6,10 @@ import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.base.jit import inlined, kernel
+from qertify.graphs.policy import greedy_moves
 from qertify.graphs.tsp.distances import distance, fill_distances
 from qertify.graphs.tsp.instance import Cities
-from qertify.graphs.tsp.walkers import first_tour, fixed_score_walker
+from qertify.graphs.tsp.walkers import fixed_score_walker
 
 TWO_OPT_NEIGHBOURS = 20
 
@@ -16,7 +17,7 @@ TWO_OPT_NEIGHBOURS = 20
 def nearest_neighbour(cities: Cities) -> IntArray:
     """From city 0, always go to the closest unvisited city."""
     walker = fixed_score_walker(cities, lambda current: -cities.rows(current), pair_work=5.0)
-    return first_tour(walker)
+    return greedy_moves(walker)
 
 
 def farthest_insertion(cities: Cities) -> IntArray:

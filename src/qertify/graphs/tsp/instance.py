@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qertify.base.arrays import FloatArray, IntArray, as_floats
+from qertify.base.arrays import BoolArray, FloatArray, IntArray, as_floats
 from qertify.errors import InputError, TooLargeError
 from qertify.graphs.tsp import distances
 
@@ -131,7 +131,7 @@ class Cities:
         )
 
     @classmethod
-    def from_graph(cls, graph: nx.Graph[Any], weight: str = "weight") -> Cities:
+    def from_graph(cls, graph: nx.Graph[Any]) -> Cities:
         """Cities from a complete NetworkX graph, or from the nodes' ``pos`` if it has no edges."""
         import networkx as nx
 
@@ -147,14 +147,12 @@ class Cities:
                     " every pair. To travel by shortest paths, pass"
                     " networkx.floyd_warshall_numpy(graph)."
                 )
-        for u, v, attributes in graph.edges(data=True):
-            if attributes.get(weight) is None and u != v:
+        for u, v, weight in graph.edges(data="weight"):
+            if weight is None and u != v:
                 raise InputError(
-                    f"The edge from {u!r} to {v!r} has no {weight!r}. Set it to the distance."
+                    f"The edge from {u!r} to {v!r} has no 'weight'. Set it to the distance."
                 )
-        return cls.from_matrix(
-            nx.to_numpy_array(graph, weight=weight, multigraph_weight=min), labels
-        )
+        return cls.from_matrix(nx.to_numpy_array(graph, multigraph_weight=min), labels)
 
     @property
     def size(self) -> int:
@@ -208,12 +206,25 @@ class Cities:
             )
         return distances.tour_length(self.geometry, self.metric, order.astype(np.int64))
 
+    def tour_lengths(self, tours: IntArray) -> FloatArray:
+        """The length of each row as a closed tour, unchecked."""
+        lengths = np.empty(len(tours))
+        distances.fill_tour_lengths(self.geometry, self.metric, tours, lengths)
+        return lengths
+
     def legs(self, tour: IntArray) -> FloatArray:
         """The distance from each stop of a closed tour to the next."""
-        pairs = np.column_stack([tour, np.roll(tour, -1)])
-        round_trips = np.empty(len(pairs))
-        distances.fill_tour_lengths(self.geometry, self.metric, pairs, round_trips)
-        return round_trips / 2
+        return self.tour_lengths(np.column_stack([tour, np.roll(tour, -1)])) / 2
+
+    def unvisited(self, moves: Sequence[int]) -> BoolArray:
+        """Which cities a partial tour leaves. Raises unless ``moves`` is one."""
+        unvisited = ~np.isin(np.arange(self.size), moves)
+        if not 0 < len(moves) == np.count_nonzero(~unvisited) < self.size:
+            raise InputError(
+                f"A partial tour lists some, but not all, of the cities 0 to {self.size - 1}, each"
+                f" once; got {moves}."
+            )
+        return unvisited
 
 
 def as_cities(source: Any) -> Cities:

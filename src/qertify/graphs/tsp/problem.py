@@ -94,11 +94,13 @@ class TravellingSalesman(NodeProblem[Cities]):
         return {"Held-Karp feature alone": RelaxationRule()} if policy.name == "learnt" else {}
 
     def caveats(self, policy: CircuitPolicy[Cities]) -> tuple[str, ...]:
+        if policy.name != "learnt":
+            return super().caveats(policy)
         strongest = (
             "The circuit's strongest input is classical: how often the Held-Karp relaxation uses"
             " each edge."
         )
-        return (*[strongest] * (policy.name == "learnt"), *super().caveats(policy))
+        return strongest, *super().caveats(policy)
 
     def baselines(self, instance: Cities, seed: int = 0) -> tuple[MethodResult, ...]:
         return tuple(

@@ -10,10 +10,10 @@ import numpy as np
 from qertify.backends.billing import one_bill
 from qertify.base.arrays import BoolArray, FloatArray, IntArray
 from qertify.circuits import Circuit
-from qertify.errors import InputError, TooLargeError
-from qertify.graphs.policy import CircuitPolicy, Scorer, Walker
+from qertify.errors import TooLargeError
+from qertify.graphs.policy import CircuitPolicy, Scorer, Walker, greedy_moves
 from qertify.graphs.tsp.instance import Cities, as_cities
-from qertify.graphs.tsp.walkers import SteppingWalker, first_tour
+from qertify.graphs.tsp.walkers import SteppingWalker
 from qertify.training.evolution import Evolution
 from qertify.training.settings import Schedule
 
@@ -43,12 +43,7 @@ class States(NamedTuple):
     @classmethod
     def after(cls, cities: Cities, moves: Sequence[int]) -> Self:
         """The one state that visiting ``moves`` in order leads to."""
-        unvisited = ~np.isin(np.arange(cities.size), moves)
-        if not 0 < len(moves) == np.count_nonzero(~unvisited) < cities.size:
-            raise InputError(
-                f"A partial tour lists some, but not all, of the cities 0 to {cities.size - 1},"
-                f" each once; got {moves}."
-            )
+        unvisited = cities.unvisited(moves)
         return cls.on(cities, np.array([moves[-1]], dtype=np.int64), unvisited[None])
 
     @property
@@ -85,15 +80,13 @@ class QPolicy(CircuitPolicy[Cities]):
         self, cities: object, moves: Sequence[int], engine: "str | Engine" = "auto"
     ) -> FloatArray:
         """Every city's Q-value once ``moves`` have been visited."""
-        values: FloatArray = self.values(
-            States.after(as_cities(cities), moves), self.parameters, engine
-        )[0]
-        return values
+        states = States.after(as_cities(cities), moves)
+        return np.asarray(self.values(states, self.parameters, engine)[0])
 
     @one_bill
     def tour(self, cities: object, engine: "str | Engine" = "auto") -> IntArray:
         """The greedy tour from city 0, of coordinates, a distance matrix or a NetworkX graph."""
-        return first_tour(self.walker(as_cities(cities), engine))
+        return greedy_moves(self.walker(as_cities(cities), engine))
 
     def walker(self, instance: Cities, engine: "str | Engine" = "auto") -> Walker:
         if instance.size > MAX_SIMULATED_CITIES:

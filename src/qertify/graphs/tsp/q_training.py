@@ -44,8 +44,6 @@ def q_learn(
         raise TooLargeError(
             f"Q-learning takes at most {MAX_Q_LEARNING_CITIES} cities, not {size}. Train on fewer."
         )
-    if episodes < 0:
-        raise InputError(f"The number of episodes cannot be negative; got {episodes}.")
     environment, settings = TourEnvironment(size, family, pool), settings or QSettings()
     environment.np_random, agent_rng = rng.spawn(2)
     policy = policy.resized(size)

@@ -9,7 +9,6 @@ from qertify.base.arrays import BoolArray, FloatArray, IntArray
 from qertify.base.jit import kernel
 from qertify.graphs.policy import Rollouts, Walker
 from qertify.graphs.rules import NO_MOVE
-from qertify.graphs.tsp import distances
 from qertify.graphs.tsp.instance import Cities
 
 MAX_TABLE_CITIES = 2000
@@ -19,15 +18,21 @@ Scores = Callable[[IntArray, BoolArray], FloatArray]
 
 
 @dataclass(frozen=True, eq=False)
-class TableWalker:
-    """For scores that follow from the current city: ``table[u, v]`` scores going from u to v."""
+class TourWalker:
+    """A tour may start anywhere."""
 
     cities: Cities
-    table: FloatArray
 
     @property
     def starts(self) -> IntArray:
         return np.arange(self.cities.size)
+
+
+@dataclass(frozen=True, eq=False)
+class TableWalker(TourWalker):
+    """For scores that follow from the current city: ``table[u, v]`` scores going from u to v."""
+
+    table: FloatArray
 
     @property
     def work(self) -> float:
@@ -36,23 +41,16 @@ class TableWalker:
     def complete(self, prefixes: IntArray) -> Rollouts:
         runs = Rollouts.started(prefixes, self.cities.size)
         _follow_table(self.table, runs.moves, runs.runners_up, runs.margins)
-        distances.fill_tour_lengths(
-            self.cities.geometry, self.cities.metric, runs.moves, runs.objectives
-        )
+        runs.objectives[:] = self.cities.tour_lengths(runs.moves)
         return runs
 
 
 @dataclass(frozen=True, eq=False)
-class SteppingWalker:
+class SteppingWalker(TourWalker):
     """For scores that are worked out afresh at each step, for all runs in one call."""
 
-    cities: Cities
     scores: Scores
     work: float
-
-    @property
-    def starts(self) -> IntArray:
-        return np.arange(self.cities.size)
 
     def complete(self, prefixes: IntArray) -> Rollouts:
         size = self.cities.size
@@ -69,9 +67,7 @@ class SteppingWalker:
                     else self.scores(runs.moves[free, step - 1], unvisited[free])
                 )
                 _choose(scores, unvisited, free, step, runs.moves, runs.runners_up, runs.margins)
-        distances.fill_tour_lengths(
-            self.cities.geometry, self.cities.metric, runs.moves, runs.objectives
-        )
+        runs.objectives[:] = self.cities.tour_lengths(runs.moves)
         return runs
 
 
@@ -85,12 +81,6 @@ def fixed_score_walker(
     if cities.size <= MAX_TABLE_CITIES:
         return TableWalker(cities, rows(np.arange(cities.size)))
     return SteppingWalker(cities, lambda current, _: rows(current), pair_work * cities.size**2)
-
-
-def first_tour(walker: Walker) -> IntArray:
-    """The greedy tour from city 0."""
-    tour: IntArray = walker.complete(np.zeros((1, 1), dtype=np.int64)).moves[0]
-    return tour
 
 
 @kernel

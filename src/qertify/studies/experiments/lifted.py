@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray
+from qertify.graphs.policy import greedy_moves
 from qertify.graphs.tsp.equivariant import SCALINGS, EquivariantPolicy
 from qertify.graphs.tsp.instance import Cities
-from qertify.graphs.tsp.walkers import TableWalker, first_tour
+from qertify.graphs.tsp.walkers import TableWalker
 
 
 def lifted_values(policy: EquivariantPolicy, source: int, lengths: FloatArray) -> FloatArray:
@@ -41,4 +42,4 @@ def twirled_values(policy: EquivariantPolicy, source: int, lengths: FloatArray) 
 
 def greedy_tour(cities: Cities, values: FloatArray) -> IntArray:
     """From city 0, always to the unvisited city of the largest value. Ties go to the first."""
-    return first_tour(TableWalker(cities, values))
+    return greedy_moves(TableWalker(cities, values))

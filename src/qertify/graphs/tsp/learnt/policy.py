@@ -18,7 +18,7 @@ from typing import Self
 import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray
-from qertify.circuits import Circuit, PauliSum
+from qertify.circuits import Circuit
 from qertify.circuits.circuit import check_size
 from qertify.graphs.annealing import Annealing
 from qertify.graphs.ising_move import Fading, IsingMove
@@ -39,16 +39,12 @@ from qertify.graphs.tsp.learnt.angles import (
     describe,
     strengths,
 )
-from qertify.graphs.tsp.learnt.candidates import (
-    CANDIDATES,
-    candidate_lengths,
-    relax,
-)
+from qertify.graphs.tsp.learnt.candidates import CANDIDATES, candidate_lengths, relax
 from qertify.graphs.tsp.learnt.cells import MAX_WHOLE_CITIES, candidates_by_cells
 from qertify.graphs.tsp.learnt.moves import complete_measured_tour, tour_move
 from qertify.graphs.tsp.learnt.patches import TourChain, local_spreads
 from qertify.graphs.tsp.learnt.rollouts import complete_tours
-from qertify.graphs.tsp.q_policy import States
+from qertify.graphs.tsp.walkers import TourWalker
 from qertify.training.evolution import Evolution
 from qertify.training.settings import Schedule
 
@@ -77,15 +73,15 @@ class LearntTourPolicy(CircuitPolicy[Cities]):
         return cls(parameters, parameters)
 
     def walker(self, instance: Cities) -> "LearntWalker":
-        found = survey(instance)
-        return LearntWalker(instance, found.candidates, strengths(found, self.parameters))
+        return _walker(instance, survey(instance), self.parameters)
 
     def objectives(
         self, instance: Cities, parameter_sets: FloatArray, starts: int = 1
     ) -> FloatArray:
-        found = survey(instance)
-        runs = Rollouts.empty(min(starts, instance.size), instance.size)
-        blank = Rollouts.started(np.arange(len(runs.moves))[:, None], instance.size).moves
+        """One set of tables serves all the rollouts, which on small tours take microseconds."""
+        found, firsts = survey(instance), np.arange(min(starts, instance.size))
+        runs = Rollouts.started(firsts[:, None], instance.size)
+        blank = runs.moves.copy()
         totals = np.empty((len(parameter_sets), len(blank)))
         for row, parameters in enumerate(parameter_sets):
             runs.moves[:] = blank
@@ -101,8 +97,7 @@ class LearntTourPolicy(CircuitPolicy[Cities]):
 
         def score(moves: Sequence[int], parameter_sets: FloatArray) -> FloatArray:
             unvisited = ~np.isin(np.arange(instance.size), moves)
-            terms = (strengths(found, parameters) for parameters in parameter_sets)
-            walkers = (LearntWalker(instance, found.candidates, one) for one in terms)
+            walkers = (_walker(instance, found, row) for row in parameter_sets)
             scores = np.array([walker.score_terms(moves).sum(axis=1) for walker in walkers])
             return scores[:, unvisited & np.isfinite(scores[0])]
 
@@ -114,9 +109,8 @@ class LearntTourPolicy(CircuitPolicy[Cities]):
         It has one readout for each unvisited city, in rising order: 0 if it does not compete.
         """
         check_size(instance.size, instance.size)
-        unvisited = np.flatnonzero(States.after(instance, moves).unvisited[0])
-        pairs = (sorted((int(moves[-1]), city)) for city in unvisited.tolist())
-        readouts = (PauliSum(((1.0, ((low, "Z"), (high, "Z"))),)) for low, high in pairs)
+        unvisited = np.flatnonzero(instance.unvisited(moves))
+        readouts = (f"Z{int(moves[-1])} Z{city}" for city in unvisited)
         return self.walker(instance).move(moves).circuit(readouts)
 
     def move_scores(
@@ -134,9 +128,12 @@ class LearntTourPolicy(CircuitPolicy[Cities]):
         if fading is None:
             return None
         found, work = survey(instance), 5e4 + 3e3 * instance.size + 15.0 * instance.size**2
-        terms = (strengths(found, row) for row in parameter_sets)
-        walkers = (LearntWalker(instance, found.candidates, one) for one in terms)
+        walkers = (_walker(instance, found, row) for row in parameter_sets)
         return (Player(partial(walker.play, fading, shots), work) for walker in walkers)
+
+
+def _walker(cities: Cities, found: Survey, parameters: FloatArray) -> "LearntWalker":
+    return LearntWalker(cities, found.candidates, strengths(found, parameters))
 
 
 @dataclass(frozen=True)
@@ -172,14 +169,9 @@ def _rule_walker(cities: Cities, candidates: IntArray, scores: FloatArray) -> "L
 
 
 @dataclass(frozen=True, eq=False)
-class LearntWalker:
-    cities: Cities
+class LearntWalker(TourWalker):
     candidates: IntArray
     terms: Strengths
-
-    @property
-    def starts(self) -> IntArray:
-        return np.arange(self.cities.size)
 
     @property
     def work(self) -> float:
