@@ -51,8 +51,10 @@ class Plan(NamedTuple):
     """Whether it rebuilds by the walker's own kernel, and not by whole rollouts."""
 
     def run(self, problem: Rules[Any], walker: Walker, instance: Any, seed: int) -> Decoded:
-        options = {"instance": instance, "seed": seed, "is_local": self.is_local}
-        return decode(problem, walker, self.method, self.budget, **options)
+        method, budget, is_local = self
+        return decode(
+            problem, walker, method, budget, instance=instance, seed=seed, is_local=is_local
+        )
 
 
 def plan_search(walker: Walker, size: int, method: str | None, effort: float = 1.0) -> Plan:
@@ -188,6 +190,6 @@ class _Search:
         parts = map_threads(self.walker.complete, np.array_split(prefixes, pieces))
         runs = Rollouts.joined([*parts, self.best])
         kept = np.argsort(self.sign * runs.objectives, kind="stable")[:width]
-        self.best = Rollouts(*(table[kept] for table in runs))
+        self.best = Rollouts._make(table[kept] for table in runs)
         self.rollouts += len(prefixes)
         self.advance(len(prefixes))

@@ -122,15 +122,13 @@ class Solution(Answer):
     @property
     def caveats(self) -> tuple[str, ...]:
         """Sentences on how much of the result is the circuit's, and on what does better."""
-        sign = self.problem.cost_sign
-        rows = [(row.objective, row.name) for row in self.without_circuit]
-        reached, name = min(
-            ((value, name) for value, name in rows if value is not None),
-            key=lambda row: sign * row[0],
-            default=(None, ""),
-        )
-        if reached is None:
-            return self.problem.caveats(self.policy)
+        sign, usual = self.problem.cost_sign, self.problem.caveats(self.policy)
+        rows = [
+            (one.objective, one.name) for one in self.without_circuit if one.objective is not None
+        ]
+        if not rows:
+            return usual
+        reached, name = min(rows, key=lambda row: sign * row[0])
         standing = "worse than" if sign * reached > sign * self.objective else "better than"
         if math.isclose(reached, self.objective, rel_tol=1e-9):
             standing = "the same as"
@@ -139,7 +137,7 @@ class Solution(Answer):
             f" {reached:.10g} ({name.removesuffix(', same decoding')}), which is {standing} the"
             " circuit's result."
         )
-        return alone, *self.problem.caveats(self.policy)
+        return alone, *usual
 
     @cached_property
     def optimum(self) -> OptimumBound | None:

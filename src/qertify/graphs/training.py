@@ -89,11 +89,8 @@ def train_solver(
     is_tuning = policy is not None
     running = measuring_for(policy, noise, shots)
     training = running.changed(shots=how.training_shots)
-    if how.trainer != "direct" and not training.is_ideal:
-        raise InputError(
-            "Q-learning follows exact, noiseless gradients. Use the direct trainer, or give the"
-            " noise and shots to solve and transfer."
-        )
+    if how.trainer == "q-learning":
+        _check_q_learning(task, training)
     if families is None and isinstance(policy, Solver) and policy.problem.name == task.name:
         families = policy.families
     source = Source.of(task, sizes, families=families, pool=pool, rng=rng)
@@ -112,7 +109,6 @@ def train_solver(
     if isinstance(current, RescaledPolicy) and how.rescale and current.size not in seen:
         seen = (current.size, *seen)
     drawn = (steps + bool(search.scouts and steps)) * search.trials
-    pooled = len(source.pool) // (len(source.sizes) if source.families else 1)
     return Solver(
         problem=task,
         policy=current,
@@ -123,7 +119,7 @@ def train_solver(
         seed=int(seed),
         instances_seen=len(source.pool) or drawn,
         history=tuple(history),
-        pool=pooled or None,
+        pool=source.pool_size,
         curriculum=bool(how.curriculum),
         l1=float(how.l1),
         fine_tuned=is_tuning,
@@ -135,15 +131,23 @@ def train_solver(
     )
 
 
-def _starting_policy(
-    source: Source, trained: object, circuit: object, how: SolverTraining, tuning: Tuning
-) -> CircuitPolicy[Any]:
-    problem = source.problem
-    if how.trainer == "q-learning" and "equivariant" not in problem.circuits:
+def _check_q_learning(problem: Problem[Any], measuring: Measuring) -> None:
+    if not measuring.is_ideal:
+        raise InputError(
+            "Q-learning follows exact, noiseless gradients. Use the direct trainer, or give the"
+            " noise and shots to solve and transfer."
+        )
+    if "equivariant" not in problem.circuits:
         raise InputError(
             "Q-learning trains the published TSP circuits only. Use the direct trainer for"
             f" {problem.name}."
         )
+
+
+def _starting_policy(
+    source: Source, trained: object, circuit: object, how: SolverTraining, tuning: Tuning
+) -> CircuitPolicy[Any]:
+    problem = source.problem
     if trained is None:
         usual = "learnt" if how.trainer == "direct" else "equivariant"
         policy = _untrained(source, usual if circuit is None else circuit, how.depth)

@@ -73,6 +73,12 @@ class Source:
     def members(self) -> list[Any]:
         return [instance for size, instance in self.pool if size in self.sizes]
 
+    @property
+    def pool_size(self) -> int | None:
+        """How many were drawn for each size, or how many the user gave."""
+        groups = len(self.sizes) if self.families else 1
+        return len(self.pool) // groups or None
+
     def fresh(self, rng: np.random.Generator, size: int | None = None) -> Any:
         family = self.families[rng.integers(len(self.families))]
         return self.problem.draw_instance(

@@ -173,7 +173,9 @@ def _generalisation(model: Solver, delta: float) -> tuple[dict[str, float], str]
         "pool": terms.generalisation_term(size, distinct, delta),
         "mixing": terms.generalisation_term(size, episodes, delta, ASSUMED_MIXING_TIME),
     }
-    return values, "pool" if model.pool else "mixing" if model.trainer == "q-learning" else "fresh"
+    if model.pool:
+        return values, "pool"
+    return values, "mixing" if model.trainer == "q-learning" else "fresh"
 
 
 def _estimates(

@@ -147,8 +147,8 @@ class Cities:
                     " every pair. To travel by shortest paths, pass"
                     " networkx.floyd_warshall_numpy(graph)."
                 )
-        for u, v, weight in graph.edges(data="weight"):
-            if weight is None and u != v:
+        for u, v, attributes in graph.edges(data=True):
+            if attributes.get("weight") is None and u != v:
                 raise InputError(
                     f"The edge from {u!r} to {v!r} has no 'weight'. Set it to the distance."
                 )

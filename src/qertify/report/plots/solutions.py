@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from qertify.base.arrays import FloatArray, IntArray
@@ -255,7 +256,7 @@ def _short(label: Hashable) -> str:
     return literal(shortened(str(label), _LONGEST_LABEL))
 
 
-def _first(chosen: IntArray, count: int) -> IntArray:
+def _first(chosen: ArrayLike, count: int) -> IntArray:
     """The numbers below ``count``, with the chosen ones first."""
     return np.concatenate([chosen, np.setdiff1d(np.arange(count), chosen)])
 
