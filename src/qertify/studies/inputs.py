@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from qertify.base.files import is_file
 from qertify.base.opened_files import watching_files
 from qertify.errors import InputError
 from qertify.studies.fingerprint import combined, content_digest, is_installed
@@ -118,6 +119,11 @@ def stamp_of(path: Path) -> Stamp:
         status = path.stat()
         return (0, 0) if path.is_dir() else (status.st_size, status.st_mtime_ns)
     return None
+
+
+def file_stamp(source: str | Path) -> Stamp:
+    """What tells a cache that a file has changed. ``None`` if ``source`` is not a file."""
+    return stamp_of(Path(source)) if is_file(source) else None
 
 
 def _digest(path: Path) -> str:

@@ -11,6 +11,7 @@ ignore.
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,8 @@ VERSION = 1
 MAX_CELLS = 200_000
 
 Metrics = dict[str, float | None]
-Labels = dict[str, str | bool | int | float | None]
+Label = str | bool | int | float | None
+Labels = dict[str, Label]
 CellKey = tuple[str, int]
 """The digest of a task and its settings, and a seed."""
 
@@ -119,16 +121,16 @@ class Store:
             ) from error
 
     def _read(self, line: Any) -> None:
-        try:
-            if isinstance(line, dict) and "study" in line:
+        if not isinstance(line, dict):
+            return
+        with suppress(ValidationError):  # a damaged cell is simply computed again
+            if "study" in line:
                 self._remember(StudyRecord.model_validate(line["study"]))
-            elif isinstance(line, dict) and "inputs" in line:
+            elif "inputs" in line:
                 self._remember_inputs(_InputsRecord.model_validate(line["inputs"]))
             else:
                 cell = _CellRecord.model_validate(line)
                 self.cells[cell.key, cell.seed] = cell.metrics
-        except ValidationError:
-            pass  # a damaged cell is simply computed again
 
     def _remember(self, study: StudyRecord) -> None:
         self.studies.pop(study.name, None)

@@ -20,14 +20,13 @@ from qertify.base.imports import load_module
 from qertify.errors import InputError, TooLargeError, prefixed
 from qertify.models.predictor import is_a
 from qertify.studies.fingerprint import is_ours
-from qertify.studies.store import MAX_CELLS
+from qertify.studies.store import MAX_CELLS, Label
 
 MAX_FILE_BYTES = 1_000_000
 TASKS = ("classify", "regress", "rl", "solve")
 """The functions in ``studies.tasks``, which a study may give by name."""
 
 Task = Callable[..., Any]
-Label = str | int | float | bool | None
 Grid = Mapping[str, Any]
 
 
@@ -39,6 +38,11 @@ class Choice(NamedTuple):
 
 
 Point = dict[str, Choice]
+
+_GIVE_VALUES = "Give at least one setting a list of values, such as layers = [1, 2]."
+_LONGEST_LABEL = 500
+_UNSET = Choice(None, None)
+_MANY = (list, tuple, range, np.ndarray, Mapping, set, frozenset)
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +195,9 @@ class Study:
             )
         if twice := sorted(set(grid) & set(self.settings)):
             raise InputError(f"{twice[0]} is in both the grid and the settings. Keep one.")
+        self._check_task_takes(given)
+
+    def _check_task_takes(self, given: Sequence[str]) -> None:
         kinds = {parameter.kind for parameter in self._parameters.values()}
         named = {
             name: parameter
@@ -261,12 +268,6 @@ class Study:
         }
 
 
-_GIVE_VALUES = "Give at least one setting a list of values, such as layers = [1, 2]."
-_LONGEST_LABEL = 500
-_UNSET = Choice(None, None)
-_MANY = (list, tuple, range, np.ndarray, Mapping, set, frozenset)
-
-
 def _built_in() -> Any:
     return load_module("qertify.studies.tasks")
 
@@ -310,6 +311,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = f" It reads: {text.split(chr(10))[int(place[1]) - 1].strip():.200}" if place else ""
-        raise InputError(f"{path} is not valid TOML: {error}.{line}") from None
+        quote = ""
+        if place := re.search(r"at line (\d+)", str(error)):
+            line = text.split("\n")[int(place[1]) - 1]
+            quote = f" It reads: {line.strip():.200}"
+        raise InputError(f"{path} is not valid TOML: {error}.{quote}") from None

@@ -4,7 +4,7 @@ A setting left as ``None`` has the default of the call behind it.
 """
 
 import functools
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
@@ -26,7 +26,7 @@ from qertify.circuits import (
 from qertify.errors import InputError
 from qertify.graphs.settings import SolverTraining
 from qertify.storage.circuit_files import read_circuit
-from qertify.studies.inputs import Stamp, stamp_of
+from qertify.studies.inputs import file_stamp
 from qertify.studies.store import Metrics
 from qertify.training.settings import Schedule, Training
 
@@ -40,10 +40,7 @@ ANSATZES: dict[str, Callable[..., Circuit]] = {
     "efficient-su2": efficient_su2,
     "strongly-entangling": lambda qubits, layers, _: strongly_entangling(qubits, layers),
 }
-SYNTHETIC_TRAINING_ROWS, SYNTHETIC_TEST_ROWS = 256, 2000
-TRAINING_SHARE = 0.7
 FISHER_ROWS = 256
-_NEEDS_TARGET = 'needs the column to predict. Add target = "COLUMN" to the settings.'
 
 
 def _absolute(text: object) -> object:
@@ -102,22 +99,6 @@ def _takes(
     return spelt_out(group, names, annotate, defaults)
 
 
-class _Split(NamedTuple):
-    train: "Dataset"
-    test: "Dataset"
-
-
-class _Reading(NamedTuple):
-    """The settings that say how a file is read, under the names that ``load_dataset`` takes."""
-
-    target: str | None
-    ignore: Sequence[str]
-    decimal: str | None
-    sheet: str | None
-    header: bool | None
-    columns: Sequence[str] | None
-
-
 class _Shape(NamedTuple):
     """The settings that make a circuit of its source."""
 
@@ -155,10 +136,11 @@ def _table_task(regression: bool) -> Callable[..., Metrics]:
         **schedule: Any,
     ) -> Metrics:
         """Train on ``rows`` random rows of ``data``, and test on the rest."""
+        from qertify.studies.task_data import Reading, split_data
         from qertify.supervised import QuantumClassifier, QuantumRegressor
 
-        reading = _Reading(target, ignore, decimal, sheet, header, columns)
-        split = _split(seed, regression, data, reading, rows=rows, features=features)
+        reading = Reading(target, ignore, decimal, sheet, header, columns)
+        train, test = split_data(seed, regression, data, reading, rows=rows, features=features)
         settings = given(**schedule, include=include, random_state=seed)
         settings |= given(noise=noise, shots=shots or None)
         # The estimator fits it to the number of features.
@@ -168,7 +150,7 @@ def _table_task(regression: bool) -> Callable[..., Metrics]:
             shape = _Shape(qubits, layers, entangler, readout, train_angles)
             settings["circuit"] = _circuit(circuit, shape)
         estimator = (QuantumRegressor if regression else QuantumClassifier)(**settings)
-        return _measured(estimator, split, regression, delta if certify else None, seed)
+        return _measured(estimator, train, test, regression, delta if certify else None, seed)
 
     return task
 
@@ -234,30 +216,37 @@ def solve(
 
 def check(task: str, cells: Sequence[Mapping[str, Any]]) -> None:
     """Refuse, before any cell runs, what only the data, the circuit or the environment shows."""
-    each = functools.partial(_distinct, cells)
     if task == "rl":
         from qertify.rl import default_circuit
 
-        for env, algorithm, greedy in each("env", "algorithm", "greedy"):
+        for env, algorithm, greedy in _distinct(cells, "env", "algorithm", "greedy"):
             Training(**given(algorithm=algorithm, greedy=greedy))
             _check_names_no_code(env=env)
             default_circuit(env)
     elif task == "solve":
         names = "problem", "size", "family", "circuit", "depth", "trainer", "noise", "shots"
-        for recipe in each(*names):
+        for recipe in _distinct(cells, *names):
             _solver(0, steps=0, **dict(zip(names, recipe, strict=True)))
     else:
-        for data, rows, features, *reading in each("data", "rows", "features", *_Reading._fields):
-            _split(0, task == "regress", data, _Reading(*reading), rows=rows, features=features)
-        for source, *shape in each("circuit", *_Shape._fields):
-            _circuit(source, _Shape(*shape))
-        _check_all_matter(cells)
+        _check_tables(cells, regression=task == "regress")
 
 
-def _check_all_matter(cells: Sequence[Mapping[str, Any]]) -> None:
-    """A flat line would else suggest that a setting had been tried, and had made no difference."""
-    pairs = _distinct(cells, "circuit", "data")
-    used = {name for circuit, data in pairs for name in _used(circuit, data)}
+def _check_tables(cells: Sequence[Mapping[str, Any]], regression: bool) -> None:
+    from qertify.studies.task_data import Reading, is_synthetic, split_data
+
+    used = set()
+    sources = _distinct(cells, "data", "rows", "features", *Reading._fields)
+    for data, rows, features, *reading in sources:
+        split_data(0, regression, data, Reading(*reading), rows=rows, features=features)
+        if is_synthetic(data):
+            used.add("features")
+    for circuit, *shape in _distinct(cells, "circuit", *_Shape._fields):
+        _circuit(circuit, _Shape(*shape))
+        if circuit in ANSATZES:
+            used |= {"qubits", "layers"}
+            if circuit != "strongly-entangling":
+                used.add("entangler")
+    # A flat line would suggest that a setting had been tried, and had made no difference.
     for name in ("qubits", "layers", "entangler", "features"):
         if name not in used and len(_distinct(cells, name)) > 1:
             owner = "data" if name == "features" else "circuit"
@@ -277,29 +266,19 @@ def _key(value: object) -> object:
     return value if isinstance(value, Hashable) else id(value)
 
 
-def _used(circuit: object, data: object) -> Iterator[str]:
-    """The settings of size and shape that have an effect on this circuit and data."""
-    if circuit in ANSATZES:
-        yield from ("qubits", "layers")
-        if circuit != "strongly-entangling":
-            yield "entangler"
-    if _is_synthetic(data):
-        yield "features"
-
-
-def _is_synthetic(data: object) -> bool:
-    from qertify.data.generators import SYNTHETIC
-
-    return isinstance(data, str) and data in SYNTHETIC
-
-
 def _measured(
-    estimator: Any, split: _Split, regression: bool, delta: float | None, seed: int
+    estimator: Any,
+    train: "Dataset",
+    test: "Dataset",
+    regression: bool,
+    delta: float | None,
+    seed: int,
 ) -> Metrics:
     from qertify.complexity import analyze
     from qertify.supervised import certify
 
-    (X, y), bound = split.train, None
+    X, y = train
+    bound = None
     if delta is None:
         model = estimator.fit(X, y)
     else:
@@ -319,8 +298,8 @@ def _measured(
         predicted = model.predict(inputs)
         return np.mean(abs(predicted - truth) if regression else predicted != truth)
 
-    train_error, test_error = error(X, y), error(*split.test)
-    found = analyze(model, split.test.X[:FISHER_ROWS], entanglement=False)
+    train_error, test_error = error(X, y), error(*test)
+    found = analyze(model, test.X[:FISHER_ROWS], entanglement=False)
     return given(
         train_error=train_error,
         test_error=test_error,
@@ -331,70 +310,9 @@ def _measured(
     )
 
 
-def _split(
-    seed: int, regression: bool, data: Any, reading: _Reading, rows: int | None, features: int
-) -> _Split:
-    import pandas as pd
-
-    from qertify.data.datasets import Dataset
-    from qertify.data.generators import synthetic
-
-    name = "the table" if isinstance(data, pd.DataFrame) else data
-    if _is_synthetic(data):
-        rows = rows or SYNTHETIC_TRAINING_ROWS
-        inputs, truth = synthetic(data, rows + SYNTHETIC_TEST_ROWS, seed, features)
-        X, y = pd.DataFrame(inputs), pd.Series(truth)
-    else:
-        if isinstance(data, pd.DataFrame):
-            X, y = _from_frame(data, reading)
-        else:
-            X, y = _read(data, _stamp(data), reading, regression)
-        _check_target(y, name, regression)
-        rows = rows or round(TRAINING_SHARE * len(y))
-    if rows >= len(y):
-        raise InputError(
-            f"rows is {rows}, and {name} has {len(y)}. Use fewer, so that some are left to test on."
-        )
-    parts = np.split(np.random.default_rng([seed, 1]).permutation(len(y)), [rows])
-    return _Split(*(Dataset(X.iloc[part], y.iloc[part]) for part in parts))
-
-
-@functools.lru_cache(maxsize=8)
-def _read(data: str | Path, stamp: object, reading: _Reading, regression: bool) -> "Dataset":
-    from qertify.data.datasets import load_dataset
-
-    if stamp is None:  # these describe a file, and a grid may set one beside the built-in tables
-        return load_dataset(data)
-    if reading.target is None:
-        raise InputError(f"{data} {_NEEDS_TARGET}")
-    return load_dataset(data, numeric_target=regression, **reading._asdict())
-
-
-def _from_frame(frame: Any, reading: _Reading) -> "Dataset":
-    from qertify.data.datasets import Dataset
-
-    if reading.target is None:
-        raise InputError(f"The table {_NEEDS_TARGET}")
-    frame = frame.rename(columns=str)
-    left_out = [reading.target, *reading.ignore]
-    check_names(left_out, frame.columns, "column")
-    if missing := frame[reading.target].isna().sum():
-        raise InputError(f"{reading.target} is empty in {missing:,} of the rows. Drop them first.")
-    return Dataset(frame.drop(columns=left_out), frame[reading.target])
-
-
-def _check_target(y: Any, name: object, regression: bool) -> None:
-    from qertify.data.datasets import is_regression
-
-    if not regression and is_regression(y):
-        raise InputError(f'The target of {name} is a quantity, not a class. Use task = "regress".')
-    if regression and y.dtype.kind not in "fiu":
-        raise InputError(f'The target of {name} is a class, not a quantity. Use task = "classify".')
-
-
 def _circuit(source: str | Path | Circuit, shape: _Shape) -> Circuit:
     if not isinstance(source, Circuit):
-        source = _named_circuit(str(source), _stamp(source), shape)
+        source = _named_circuit(str(source), file_stamp(source), shape)
     return source.with_readouts(shape.readout) if shape.readout else source
 
 
@@ -426,8 +344,3 @@ def _solver(
     _check_names_no_code(problem=problem, circuit=circuit)
     options = given(circuit=circuit, families=family, **settings)
     return train_solver(problem, size, seed=seed, **options)
-
-
-def _stamp(source: str | Path) -> Stamp:
-    """What tells a cache that a file has changed. ``None`` if ``source`` is not a file."""
-    return stamp_of(Path(source)) if is_file(source) else None

@@ -65,9 +65,9 @@ def test_the_certifying_rows_change_nothing_but_the_bound(table):
 def test_groups_stay_whole_in_the_folds_and_are_what_is_counted(table, monkeypatch):
     X, y = table
     X[:, 0] = groups = np.arange(80) // 4
-    searches, trial = [], tables._Search.trial
+    searches, trial = [], tables.Search.trial
     monkeypatch.setattr(
-        tables._Search, "trial", lambda self, *job: searches.append(self) or trial(self, *job)
+        tables.Search, "trial", lambda self, *job: searches.append(self) or trial(self, *job)
     )
     certificate = qt.select(X, y, groups=groups, **QUICK).certificate
     assert (certificate.unit, certificate.training_units + certificate.certifying_units) == (

@@ -149,7 +149,8 @@ def _circuits(
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:
-    for name in options:
+    if options:
+        name = next(iter(options))
         raise InputError(f"--{name.replace('_', '-')} {reason}")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from qertify.base.arrays import FloatArray, IntArray
 from qertify.circuits import hardware_efficient
-from qertify.complexity import Analysis, analyze, effective_dimension, fisher_matrix
+from qertify.complexity import GAMMA, Analysis, analyze, effective_dimension, fisher_matrix
 from qertify.data.generators import SYNTHETIC, synthetic
 from qertify.engines import Engine
 from qertify.models import CircuitModel, Head
@@ -20,7 +20,6 @@ from qertify.training import Schedule, fit
 
 STEPS = 600
 LEARNING_RATE = 0.08
-GAMMA = 50.0
 DELTA = 0.05
 INPUT_SCALE = math.pi
 """The paper leaves it out. This was picked because it matches Table 1."""
@@ -81,8 +80,6 @@ class Run(NamedTuple):
             self.model,
             self.test.X[:FISHER_ROWS],
             rows=len(self.train.y),
-            gamma=GAMMA,
-            tau=1.0,
             delta=DELTA,
             entanglement=entanglement,
         )
@@ -140,12 +137,8 @@ def untrained(qubits: int, seed: int, alpha: float = 1.0) -> dict[str, float]:
         circuit, Head("sigmoid"), weights=rng.uniform(0, 2 * np.pi, circuit.n_weights)
     )
     inputs = rng.uniform(-1, 1, (FISHER_ROWS, qubits))
-    found = analyze(
-        model.with_parameters(np.append(model.weights, alpha)),
-        inputs,
-        gamma=GAMMA,
-        entanglement=False,
-    )
+    scaled = model.with_parameters(np.append(model.weights, alpha))
+    found = analyze(scaled, inputs, entanglement=False)
     variance = float(model.jacobian(inputs)[:, 0, : found.weights].var(axis=0).mean())
     return {
         "weights": found.weights,

@@ -19,8 +19,8 @@ from qertify.studies.experiments.quantities import (
     Statistic,
     added_r_squared,
     average,
-    difference,
     excess,
+    lead,
     lowest,
     rho,
     rho_margin,
@@ -29,6 +29,7 @@ from qertify.studies.statistics import Estimate
 
 THREE = ["none", "linear", "full"]
 D_EFF = "effective_dimension"
+IN_WORDS = {"gap": "gap", "effective dimension": D_EFF}
 ACCURACY = average("test_accuracy")
 PREDICTORS = (D_EFF, "displacement", "entangling_power", "weights")
 EIGHTEEN = {"layers": [1, 2, 3], "rows": [16, 64], "entangler": THREE}
@@ -82,7 +83,7 @@ EXPERIMENTS = [
                     lowest(ACCURACY, ["entangler"], rows=64), bar=0.5
                 ),
                 "At 64 rows, full is less accurate than none on fresh rows": below(
-                    difference("test_accuracy", "entangler", "full", "none", rows=64)
+                    lead("test_accuracy", "full", "none", rows=64)
                 ),
                 "The gap shrinks with more rows": rises("gap", "rows", (64, 32, 16)),
             }
@@ -206,7 +207,7 @@ EXPERIMENTS = [
             "It does so at 3 layers": rises(D_EFF, layers=3),
             "So does the gap at 3 layers": rises("gap", layers=3),
             "One entangling layer leaves the gap unchanged": within(
-                *(difference("gap", "entangler", name, "none", layers=1) for name in THREE[1:]),
+                *(lead("gap", name, "none", layers=1) for name in THREE[1:]),
                 margin=0.01,
                 because="the paper prints 0.03 for both, to two decimals",
             ),

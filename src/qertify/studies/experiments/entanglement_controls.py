@@ -2,9 +2,9 @@
 
 from qertify.studies.experiments import classifiers
 from qertify.studies.experiments.claims import above, all_fitted, below, fitted, rises, within
-from qertify.studies.experiments.entanglement import ACCURACY, D_EFF, THREE
+from qertify.studies.experiments.entanglement import ACCURACY, D_EFF, IN_WORDS, THREE
 from qertify.studies.experiments.experiment import Experiment, Plot
-from qertify.studies.experiments.quantities import average, difference, excess, lowest, rho
+from qertify.studies.experiments.quantities import average, difference, excess, lead, lowest, rho
 
 REAL = ["iris", "breast-cancer", "wine", "digits"]
 WIDTHS = [4, 6, 8, 10, 12]
@@ -22,10 +22,10 @@ EXPERIMENTS = [
         shown=["gap", "train_accuracy", "test_accuracy"],
         claims={
             "At matched training accuracy, full has the larger gap": above(
-                difference("gap", "entangler", "full", "none", control="matched accuracy")
+                lead("gap", "full", "none", control="matched accuracy")
             ),
             "It also has the lower test accuracy": below(
-                difference("test_accuracy", "entangler", "full", "none", control="matched accuracy")
+                lead("test_accuracy", "full", "none", control="matched accuracy")
             ),
             "The order holds with the readout Z1": rises("gap", control="readout Z1"),
             "The order holds with SGD": rises("gap", control="SGD"),
@@ -49,13 +49,13 @@ EXPERIMENTS = [
                 for name, metric in (("effective dimension", D_EFF), ("gap", "gap"))
             },
             "At 4 qubits it absorbs much of the contrast between full and none": below(
-                difference("gap", "entangler", "full", "none", qubits=4, readout="global").less(
-                    difference("gap", "entangler", "full", "none", qubits=4, readout="Z0"),
+                lead("gap", "full", "none", qubits=4, readout="global").less(
+                    lead("gap", "full", "none", qubits=4, readout="Z0"),
                     "gap, full - none: global - Z0 at qubits = 4",
                 )
             ),
             "At 6 qubits the contrast persists": above(
-                difference("gap", "entangler", "full", "none", qubits=6, readout="global")
+                lead("gap", "full", "none", qubits=6, readout="global")
             ),
             "The effective dimension tracks the gap throughout": above(
                 rho(D_EFF, by=[*READOUT_GRID])
@@ -109,9 +109,7 @@ EXPERIMENTS = [
         {"data": REAL, "entangler": THREE, "rows": [16, 24, 32]},
         pooled=["rows"],
         shown=["gap", D_EFF, "test_accuracy"],
-        statistics=[
-            difference("test_accuracy", "entangler", "none", "full", data=name) for name in REAL[:2]
-        ],
+        statistics=[lead("test_accuracy", "none", "full", data=name) for name in REAL[:2]],
         both_encodings=True,
         claims={
             **{
@@ -124,7 +122,7 @@ EXPERIMENTS = [
             },
             **{
                 f"none is more accurate than full on {name}": above(
-                    difference("test_accuracy", "entangler", "none", "full", data=name)
+                    lead("test_accuracy", "none", "full", data=name)
                 )
                 for name in ("wine", "digits")
             },
@@ -186,17 +184,14 @@ EXPERIMENTS = [
                 f"The {name} rises with depth for {entangler}": rises(
                     metric, "layers", DEPTHS, entangler=entangler
                 )
-                for name, metric in (("gap", "gap"), ("effective dimension", D_EFF))
+                for name, metric in IN_WORDS.items()
                 for entangler in ("linear", "full")
             },
             **{
                 f"At equal depth full has the larger {name}": above(
-                    *(
-                        difference(metric, "entangler", "full", "linear", layers=n)
-                        for n in (2, 3, 4)
-                    )
+                    *(lead(metric, "full", "linear", layers=n) for n in (2, 3, 4))
                 )
-                for name, metric in (("gap", "gap"), ("effective dimension", D_EFF))
+                for name, metric in IN_WORDS.items()
             },
         },
         plots=[Plot("layers", ["gap"]), Plot("layers", [D_EFF])],
@@ -216,7 +211,7 @@ EXPERIMENTS = [
             {
                 **{
                     f"Under noise, {name} has a larger gap than none": above(
-                        difference("gap", "entangler", name, "none")
+                        lead("gap", name, "none")
                     )
                     for name in ("linear", "full")
                 },

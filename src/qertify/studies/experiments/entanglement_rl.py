@@ -7,7 +7,7 @@ from qertify.studies.experiments.claims import above, below, rises, within
 from qertify.studies.experiments.classifiers import INPUT_SCALE, LEARNING_RATE
 from qertify.studies.experiments.entanglement import D_EFF, GAP_BY_ROWS, THREE
 from qertify.studies.experiments.experiment import Experiment
-from qertify.studies.experiments.quantities import average, difference, lowest
+from qertify.studies.experiments.quantities import average, lead, lowest
 
 
 def policy(
@@ -81,7 +81,7 @@ EXPERIMENTS = [
             },
             **{
                 f"At 100 contexts {name} still has a larger gap than none": above(
-                    difference("gap", "entangler", name, "none", rows=100)
+                    lead("gap", name, "none", rows=100)
                 )
                 for name in ("linear", "full")
             },
@@ -129,7 +129,7 @@ EXPERIMENTS = [
         shown=["gap", "train_r2", "test_r2"],
         claims={
             f"The gaps of full and none are alike at {n} states": within(
-                difference("gap", "entangler", "full", "none", rows=n),
+                lead("gap", "full", "none", rows=n),
                 margin=(0.299 - 0.089) / 2,
                 because="half of the paper's Monte Carlo effect",
             )
@@ -151,11 +151,11 @@ EXPERIMENTS = [
         shown=["gap", "train_return", "test_return"],
         claims={
             "At 8 episodes linear has a larger gap than none": above(
-                difference("gap", "entangler", "linear", "none", rows=8)
+                lead("gap", "linear", "none", rows=8)
             ),
             **{
                 f"At {n} episodes {name} differs from none by less than the paper's noise": within(
-                    difference("gap", "entangler", name, "none", rows=n),
+                    lead("gap", name, "none", rows=n),
                     margin=2 * (0.62 - 0.16) / 2.8,
                     because="two of the paper's standard errors",
                 )

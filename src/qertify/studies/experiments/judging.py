@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from qertify.studies.experiments.claims import HOLDS, NOT_DECIDED, Rule, jointly
+from qertify.studies.experiments.claims import HOLDS, NOT_DECIDED, jointly
 from qertify.studies.experiments.experiment import Experiment
 from qertify.studies.experiments.quantities import Quantity
 from qertify.studies.experiments.reproduction import Claim, Figure, Part, Reproduction
@@ -29,7 +29,8 @@ def judge(
 
     ``other`` is the same sweep under the other encoding.
     """
-    reference, cells, grid = experiment.reference, result.cell_table, result.table[[*result.axes]]
+    reference, cells = experiment.reference, result.cell_table
+    grid = result.table[[*result.axes]]
     again = None if other is None else judge(experiment, other, seeds, quick=quick)
     other_verdicts = {claim.claim: claim.verdict for claim in again.claims} if again else {}
     axes = tuple(axis for axis in result.axes if axis not in experiment.pooled)
@@ -109,7 +110,8 @@ def _claim(
     other_verdict: str | None,
 ) -> Claim:
     rule = experiment.claims[text]
-    parts = tuple(_part(rule, measure(quantity)) for quantity in rule.quantities)
+    figures = map(measure, rule.quantities)
+    parts = tuple(Part(**vars(one), verdict=rule.verdict(one.estimate)) for one in figures)
     verdict = jointly(part.verdict for part in parts)
     deciding = next(part for part in parts if part.verdict == verdict)
     return Claim(
@@ -122,7 +124,3 @@ def _claim(
         is_fitted=rule.is_fitted,
         other_verdict=other_verdict,
     )
-
-
-def _part(rule: Rule, figure: Figure) -> Part:
-    return Part(**vars(figure), verdict=rule.verdict(figure.estimate))

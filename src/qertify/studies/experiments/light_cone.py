@@ -6,7 +6,7 @@ from qertify.circuits import Circuit, CircuitBuilder
 from qertify.complexity import analyze
 from qertify.models import CircuitModel, Head
 from qertify.studies.experiments.claims import Rule, above, count
-from qertify.studies.experiments.classifiers import FISHER_ROWS, GAMMA, INPUT_SCALE
+from qertify.studies.experiments.classifiers import FISHER_ROWS, INPUT_SCALE
 from qertify.studies.experiments.experiment import Experiment, Plot
 from qertify.studies.experiments.quantities import average, difference
 
@@ -37,7 +37,7 @@ def worked_example(wiring: str, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     weights, inputs = rng.uniform(0, 2 * np.pi, 2), rng.uniform(-1, 1, (FISHER_ROWS, 2))
     model = CircuitModel.start(two_qubits(wiring), Head("sigmoid"), weights=weights)
-    found = analyze(model, inputs, gamma=GAMMA, entanglement=False)
+    found = analyze(model, inputs, entanglement=False)
     return {name: getattr(found, name) for name in ("rank", "live_weights", "effective_dimension")}
 
 

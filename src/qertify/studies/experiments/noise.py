@@ -2,7 +2,7 @@
 
 from qertify.studies.experiments import classifiers
 from qertify.studies.experiments.claims import above, below, rises
-from qertify.studies.experiments.entanglement import D_EFF, THREE
+from qertify.studies.experiments.entanglement import D_EFF, IN_WORDS, THREE
 from qertify.studies.experiments.experiment import OURS, Experiment, Plot
 from qertify.studies.experiments.quantities import difference, rho
 
@@ -43,7 +43,7 @@ EXPERIMENTS = [
                 f"The {label} still rises with entanglement at noise {level}": rises(
                     metric, noise=level
                 )
-                for label, metric in (("gap", "gap"), ("effective dimension", D_EFF))
+                for label, metric in IN_WORDS.items()
                 for level in LEVELS[1:]
             },
             "Across noise levels, the effective dimension tracks the gap": above(rho(D_EFF)),

@@ -105,6 +105,11 @@ def difference(metric: str, over: str, first: Any, second: Any, **where: Any) ->
     return one.less(other, f"{metric}, {sides}{_at(where)}")
 
 
+def lead(metric: str, first: str, second: str, **where: Any) -> Contrast:
+    """The ``difference`` between two entanglers."""
+    return difference(metric, "entangler", first, second, **where)
+
+
 def excess(metric: str, baseline: str, **where: Any) -> Contrast:
     return average(metric, **where).less(
         average(baseline, **where), f"{metric} - {baseline}{_at(where)}"

@@ -51,9 +51,8 @@ class Figure(Result):
 
     def __str__(self) -> str:
         paper = "" if self.paper is None else f"; paper {self.paper:g}"
-        return f"{self.quantity}: {self.estimate}{paper}" + (
-            ", outside our interval" * self.excludes_paper
-        )
+        outside = ", outside our interval" if self.excludes_paper else ""
+        return f"{self.quantity}: {self.estimate}{paper}{outside}"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import functools
 import itertools
 
 from qertify.studies.experiments import tours
-from qertify.studies.experiments.claims import above, below, ours, rises, within
+from qertify.studies.experiments.claims import Rule, above, below, ours, rises, within
 from qertify.studies.experiments.experiment import Experiment, Plot
 from qertify.studies.experiments.quantities import (
     Contrast,
@@ -34,6 +34,21 @@ def _growth_of_lead(before: int, after: int) -> Contrast:
 def _lowest_in_transfer(contrast: Contrast) -> list[Lowest]:
     """For each source, over the larger targets: an equal one measures no transfer."""
     return [lowest(contrast, ["target"], source=n, target=LARGER[n]) for n in SOURCES]
+
+
+def _at_large_sizes(family: str) -> dict[str, Rule]:
+    claims = {
+        "At 100 cities the equivariant circuit still beats EfficientSU2": above(
+            _su2_margin(family=family, target=100)
+        ),
+        "It degrades gracefully from 20 to 1000 cities": below(
+            difference("zero_shot", "target", 1000, 20, family=family, circuit="pooled"), bar=0.2
+        ),
+        "At 100 cities it matches Christofides": below(
+            excess("zero_shot", "christofides", family=family, circuit="pooled", target=100)
+        ),
+    }
+    return {f"{text} ({family})": ours(rule) for text, rule in claims.items()}
 
 
 EXPERIMENTS = [
@@ -162,22 +177,7 @@ EXPERIMENTS = [
         seeds=4,
         quick=QUICK | {"largest": 6},
         shown=WAYS,
-        claims={
-            f"{text} ({family})": ours(rule)
-            for family in FAMILIES
-            for text, rule in {
-                "At 100 cities the equivariant circuit still beats EfficientSU2": above(
-                    _su2_margin(family=family, target=100)
-                ),
-                "It degrades gracefully from 20 to 1000 cities": below(
-                    difference("zero_shot", "target", 1000, 20, family=family, circuit="pooled"),
-                    bar=0.2,
-                ),
-                "At 100 cities it matches Christofides": below(
-                    excess("zero_shot", "christofides", family=family, circuit="pooled", target=100)
-                ),
-            }.items()
-        },
+        claims=_at_large_sizes(FAMILIES[0]) | _at_large_sizes(FAMILIES[1]),
         plots=[
             Plot(
                 "target",

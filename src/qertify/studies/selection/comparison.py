@@ -11,6 +11,7 @@ import numpy as np
 from qertify.base.arrays import FloatArray
 from qertify.base.checks import check_choice, check_whole, given
 from qertify.base.progress import track
+from qertify.base.text import counted
 from qertify.base.threads import map_threads
 from qertify.certificates import Certificate
 from qertify.circuits import ENTANGLERS, Circuit
@@ -22,6 +23,7 @@ from qertify.studies.selection.records import Candidate, Selection, score_text
 MAX_TRIALS = 10_000
 
 Circuits = Mapping[str, Circuit] | Iterable[Circuit]
+RunTrial = Callable[["Entry", int], "Trial"]
 
 
 class Entry(NamedTuple):
@@ -92,18 +94,8 @@ def list_entries(
     if circuits is None:
         names = [entanglers] if isinstance(entanglers, str) else entanglers
         entries = _grid(names, np.ravel(layers).tolist())
-    elif isinstance(circuits, Mapping):
-        entries = [Entry(str(name), circuit) for name, circuit in circuits.items()]
     else:
-        several = circuits if isinstance(circuits, Iterable) else [circuits]
-        entries = [Entry(f"circuit {number}", circuit) for number, circuit in enumerate(several, 1)]
-    for entry in entries:
-        if circuits is not None and not isinstance(entry.circuit, Circuit):
-            kind = type(entry.circuit).__name__
-            raise InputError(
-                f"Candidate {entry.name!r} is a {kind}, not a Circuit. Import it, as with"
-                " from_qiskit."
-            )
+        entries = _given_circuits(circuits)
     if not entries:
         raise InputError(
             "There is no candidate. Give some circuits, or at least one entangler and one depth."
@@ -123,7 +115,7 @@ def check_seeds(seeds: int, entries: Sequence[Entry]) -> None:
 
 def compare(
     entries: Sequence[Entry],
-    run: Callable[[Entry, int], Trial],
+    run: RunTrial,
     seeds: int,
     metric: str,
     *,
@@ -151,20 +143,33 @@ def compare(
     return Comparison(candidates, choice.recommended, trials[choice.recommended], reason, metric)
 
 
+def _given_circuits(circuits: Circuits) -> list[Entry]:
+    if not isinstance(circuits, Mapping):
+        several = circuits if isinstance(circuits, Iterable) else [circuits]
+        circuits = {f"circuit {number}": circuit for number, circuit in enumerate(several, 1)}
+    for name, circuit in circuits.items():
+        if not isinstance(circuit, Circuit):
+            raise InputError(
+                f"Candidate {str(name)!r} is a {type(circuit).__name__}, not a Circuit. Import it,"
+                " as with from_qiskit."
+            )
+    return [Entry(str(name), circuit) for name, circuit in circuits.items()]
+
+
 def _grid(entanglers: Sequence[str], layers: Sequence[int]) -> list[Entry]:
     for entangler in entanglers:
         check_choice("entangler", entangler, ENTANGLERS)
     if not all(isinstance(depth, int) and depth > 0 for depth in layers):
         raise InputError(f"layers must be whole numbers from 1 up, not {layers}.")
     return [
-        Entry(f"{entangler}, {depth} layer{'s' * (depth > 1)}", None, entangler, depth)
+        Entry(f"{entangler}, {counted(depth, 'layer')}", entangler=entangler, layers=depth)
         for depth in sorted(set(layers))
         for entangler in dict.fromkeys(entanglers)
     ]
 
 
 def _run_all(
-    entries: Sequence[Entry], run: Callable[[Entry, int], Trial], seeds: int, threaded: bool
+    entries: Sequence[Entry], run: RunTrial, seeds: int, threaded: bool
 ) -> list[list[Trial]]:
     with track(len(entries) * seeds, "Training candidates") as advance:
 

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -29,6 +29,7 @@ from qertify.rl.stepping import Transitions
 from qertify.studies.selection.comparison import (
     Circuits,
     Entry,
+    RunTrial,
     Trial,
     check_seeds,
     compare,
@@ -36,8 +37,6 @@ from qertify.studies.selection.comparison import (
 )
 from qertify.studies.selection.records import Selection
 from qertify.studies.workers import process_pool, starting_workers
-
-RunTrial = Callable[[Entry, int], Trial]
 
 _WORTH_A_POOL = 4.0  # seconds of work; a process takes one or two to start
 _PROCEDURE = (
@@ -161,16 +160,17 @@ def _spread(
     is_long = (time.perf_counter() - started) * (runs - 1) > _WORTH_A_POOL
     with ExitStack() as stack:
         pool = stack.enter_context(process_pool(workers)) if is_long else None
-        is_spread = pool is not None and _plays_alike(pool, environment)
+        if pool is not None and not _plays_alike(pool, environment):
+            pool = None
 
         def run(entry: Entry, index: int) -> Trial:
             if entry is first and index == 0:
                 return done
-            if pool is None or not is_spread:
+            if pool is None:
                 return trial(entry, index)
             return pool.submit(trial, entry, index).result()
 
-        yield run, is_spread
+        yield run, pool is not None
 
 
 def _plays_alike(pool: Executor, environment: Environment) -> bool:

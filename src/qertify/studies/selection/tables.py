@@ -1,53 +1,44 @@
 """``select``: which ansatz to use on a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from qertify.backends.billing import one_bill
-from qertify.base.arrays import IntArray
 from qertify.base.checks import check_delta, check_whole, given
 from qertify.circuits import ENTANGLERS
 from qertify.complexity import analyze
 from qertify.data import is_regression
-from qertify.engines import find_engine
-from qertify.engines.shots import Shots
 from qertify.errors import InputError
 from qertify.studies.selection.comparison import (
     Circuits,
     Comparison,
     Entry,
-    Trial,
     check_seeds,
     compare,
     list_entries,
 )
 from qertify.studies.selection.table_record import TableSelection
+from qertify.studies.selection.table_trials import FISHER_ROWS, FOLDS, Search, draw_folds
 from qertify.supervised import QuantumClassifier, QuantumEstimator, QuantumRegressor, certify
 from qertify.supervised.assessing.assessment import Assessment, assess
 from qertify.supervised.assessing.baselines import Task
 from qertify.supervised.assessing.notes import comparison_notes, weight_notes
-from qertify.supervised.assessing.row_scores import ACCURACY, OF_METRIC, R2, row_scores
+from qertify.supervised.assessing.row_scores import ACCURACY, OF_METRIC, R2
 from qertify.supervised.certifying.goals import Goals, metric_name, resolved_metric, steered
 from qertify.supervised.certifying.scoring import scorer_for
 from qertify.supervised.certifying.splitting import (
-    TableSplit,
     split_table,
-    unit_of_each_row,
 )
 from qertify.supervised.frames import take_rows
 from qertify.supervised.matching import expecting_unfamiliar_rows
 from qertify.supervised.seeds import generator
 from qertify.supervised.targets import flat_target
 
-FOLDS = 4
 _LAYERS = (1, 2, 3)
-_FISHER_ROWS = 256
 _PROCEDURE = (
     "Each candidate was trained from each seed ({seeds} in all) on three quarters of {rows:,} rows,"
     " and validated on the last quarter. The recommended one was then trained on all {rows:,}. The"
@@ -163,15 +154,15 @@ def select(
     }
     while True:
         split = split_table(X, task.target, **splitting)
-        rows = split.training
-        scorer_for(estimator, task.target, rows, ends, loss=None, grouped=False)
-        aim = resolved_metric(estimator, metric, task.target[rows], is_steered=is_steered)
-        search = _Search.planned(
-            steered(estimator, aim),
-            _Folds(task, split, groups),
+        scorer_for(estimator, task.target, split.training, ends, loss=None, grouped=False)
+        aim = resolved_metric(estimator, metric, task.target[split.training], is_steered=is_steered)
+        rng = generator(random_state).spawn(2)[1]
+        search = Search(
+            estimator=steered(estimator, aim),
+            task=task.on(split.training),
             score=_score(metric, aim, task),
-            seeds=seeds,
-            random_state=random_state,
+            folds=draw_folds(task, split, groups, seeds, rng),
+            seeds=rng.integers(2**31, size=seeds).tolist(),
         )
         found = compare(entries, search.trial, seeds, search.score, reuse=max(1, seeds / FOLDS))
         if aim != "balanced-error":  # the others only lead the output, so any row may decide
@@ -183,7 +174,7 @@ def select(
             break
         # Only the winner's errors showed that the rows drift, so choose again without the later.
         splitting["time"] = next(one for one in split.clocks if one.name == certificate.time)
-    if np.isin(certificate.certifying_rows, rows).any():
+    if np.isin(certificate.certifying_rows, split.training).any():
         raise AssertionError("Rows that chose the ansatz were counted in its certificate.")
     assessment = assess(certificate, task, aim)
     return _concluded(found, assessment, task, seeds=seeds, seed=random_state, metric=metric)
@@ -216,7 +207,7 @@ def _concluded(
     certificate = assessment.certificate
     counted = certificate.certifying_rows
     template = _PROCEDURE if certificate.time is None else _PROCEDURE_IN_TIME
-    fisher_rows = take_rows(task.table, counted[:_FISHER_ROWS])
+    fisher_rows = take_rows(task.table, counted[:FISHER_ROWS])
     selection = found.conclude(
         model=certificate.model,
         certificate=certificate,
@@ -228,99 +219,6 @@ def _concluded(
         notes=(*weight_notes(task), *comparison_notes(assessment, metric)),
     )
     return TableSelection(**vars(selection), assessment=assessment)
-
-
-@dataclass(frozen=True, eq=False)
-class _Folds:
-    """Validation is as honest as the split: it keeps groups and copies whole, and looks ahead."""
-
-    task: Task
-    split: TableSplit
-    groups: ArrayLike | None
-
-    def drawn(self, seed: int) -> list[tuple[IntArray, IntArray]]:
-        """Positions among the split's training rows: those that train, and those that validate."""
-        rows = self.split.training
-        labels = np.unique(self.task.truth[rows], axis=0, return_inverse=True)[1].ravel()
-        if self.split.forward is not None:
-            order = np.argsort(np.nan_to_num(self.split.forward.times[rows], nan=-np.inf))
-            cuts = reversed(list(TimeSeriesSplit(FOLDS).split(order)))
-            forwards = [(order[earlier], order[later]) for earlier, later in cuts]
-            return [fold for fold in forwards if np.ptp(labels[fold[0]])] or forwards
-        units = self.split.originals
-        if self.groups is not None:
-            units = unit_of_each_row(self.groups, len(self.task.truth))[rows]
-        if units is not None and len(np.unique(units)) >= FOLDS:
-            splitter = GroupKFold(FOLDS, shuffle=True, random_state=seed)
-            return list(splitter.split(labels, labels, units))
-        can_stratify = self.task.classifies and np.bincount(labels).min() >= FOLDS
-        kind = StratifiedKFold if can_stratify else KFold
-        return list(kind(FOLDS, shuffle=True, random_state=seed).split(labels, labels))
-
-
-@dataclass(frozen=True, eq=False)
-class _Search:
-    """The rows that selection may see, and for each seed those that train and validate."""
-
-    estimator: QuantumEstimator
-    task: Task
-    score: str
-    folds: list[tuple[IntArray, IntArray]]
-    seeds: list[int]
-
-    @classmethod
-    def planned(
-        cls, estimator: Any, source: _Folds, *, score: str, seeds: int, random_state: int
-    ) -> "_Search":
-        rng = generator(random_state).spawn(2)[1]
-        rows = source.split.training
-        task = source.task.on(rows)
-        folds: list[tuple[IntArray, IntArray]] = []
-        while len(folds) < seeds:
-            folds += source.drawn(int(rng.integers(2**31)))
-        trained_on = (task.truth[training] for training, _ in folds[:seeds])
-        if any((truth == truth[0]).all() for truth in trained_on):
-            raise InputError(
-                f"Of the {len(rows):,} rows that select, too few have a second class or value. Add"
-                " more."
-            )
-        starts = rng.integers(2**31, size=seeds).tolist()
-        return cls(estimator, task, score, folds=folds, seeds=starts)
-
-    def configured(self, entry: Entry, index: int) -> Any:
-        return clone(self.estimator).set_params(
-            circuit=entry.circuit, random_state=self.seeds[index], **entry.shape
-        )
-
-    def winner(self, entry: Entry) -> Any:
-        """It gets as many starts as all its trials had."""
-        chosen = self.configured(entry, 0)
-        return chosen.set_params(restarts=len(self.seeds) * chosen.restarts)
-
-    def trial(self, entry: Entry, index: int) -> Trial:
-        training, validation = self.folds[index]
-        fitted = self.configured(entry, index)
-        engine = find_engine(fitted.engine)
-        if isinstance(engine, Shots):  # threads that shared its draws would not repeat
-            fitted.set_params(engine="auto", shots=engine.shots)
-        elif not engine.exact:  # only the winner is worth a backend's time
-            fitted.set_params(engine="auto")
-        task = self.task
-        fitted.fit(take_rows(task.table, training), task.target[training], task.weights[training])
-        inputs = fitted.circuit_inputs(task.table)
-        outputs = fitted.model_.outputs(inputs)
-        chances = (fitted.chances(outputs), fitted.classes_) if task.classifies else ()
-        outcomes = task.outcomes(np.arange(len(inputs)), fitted.decode(outputs), *chances)
-        held_out = inputs[validation[:: 1 + len(validation) // _FISHER_ROWS]]
-        analysis = analyze(fitted.model_, held_out, rows=len(training), entanglement=False)
-        return Trial(
-            outcome=fitted,
-            circuit=fitted.model_.circuit,
-            inputs=held_out,
-            analysis=analysis,
-            train_score=row_scores(self.score, outcomes.part(training), task.truth).mean(),
-            scores=row_scores(self.score, outcomes.part(validation), task.truth),
-        )
 
 
 def _checked_estimator(estimator: Any, targets: NDArray[Any]) -> Any:
