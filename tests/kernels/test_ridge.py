@@ -15,7 +15,7 @@ def test_a_fit_and_its_left_out_rows_are_scikit_learns(landmarks, penalty, monke
     monkeypatch.setattr(ridge, "BLOCK_ENTRIES", 200)
     rng = np.random.default_rng(0)
     X, new, targets = rng.normal(size=(40, 3)), rng.normal(size=(5, 3)), rng.normal(2, 1, (40, 2))
-    found = ridge.fit_ridge(rbf_kernel, X, targets, landmarks, [penalty])
+    found = ridge.fit_ridge(rbf_kernel, X, targets, landmarks, [penalty], np.ones((2, len(X))))
     features = Nystroem(n_components=landmarks).fit(X[:landmarks]).transform
     expected = Ridge(penalty).fit(features(X), targets).predict(features(new))
     outputs = rbf_kernel(new, X[:landmarks]) @ found.coefficients + found.bias
@@ -28,7 +28,7 @@ def test_noise_gets_a_larger_ridge_than_signal():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 1))
     signal, noise = (
-        ridge.fit_ridge(rbf_kernel, X, targets, 100, ridge.RIDGES).ridge
+        ridge.fit_ridge(rbf_kernel, X, targets, 100, ridge.RIDGES, np.ones((2, len(X)))).ridge
         for targets in (np.sin(X), rng.normal(size=(100, 1)))
     )
     assert signal < 1e-2 and noise > 1

@@ -1,6 +1,5 @@
 from .billing import BudgetError as BudgetError
 from .billing import one_bill as one_bill
-from .devices import DEFAULT_SHOTS as DEFAULT_SHOTS
 from .devices import backend as backend
 from .engine import Estimate as Estimate
 from .engine import EstimatorEngine as EstimatorEngine

@@ -56,9 +56,9 @@ class AerEstimator:
                 "Use a narrower or shallower circuit, an exact engine, or a real device."
             )
         if tuple(place) not in self._simulators:
-            noise = (
-                None if self._device is None else _noise_model(_part_of(self._device.target, place))
-            )
+            noise = None
+            if self._device is not None:
+                noise = _noise_model(_part_of(self._device.target, place))
             simulator = require("qiskit_aer", "qiskit").AerSimulator
             self._simulators[tuple(place)] = simulator(
                 noise_model=noise, max_parallel_threads=thread_count()

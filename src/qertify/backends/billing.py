@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 from qertify.base.checks import check_number
+from qertify.base.text import counted
 from qertify.errors import QertifyError
 
 Arguments = ParamSpec("Arguments")
@@ -44,7 +45,7 @@ class Cost:
         )
 
     def __str__(self) -> str:
-        jobs = "1 job" if self.jobs == 1 else f"{self.jobs:,} jobs"
+        jobs = counted(self.jobs, "job")
         time_taken = _duration(self.seconds)
         return f"{jobs}, {self.executions:,} executions and about {time_taken} of billed time"
 

@@ -78,9 +78,11 @@ class JobFolder:
 
         Any other error, such as a lost connection, is raised: that job need not be paid for twice.
         """
+        if self._retrieve is None:
+            return None
         job = None
         try:
-            job = None if self._retrieve is None else self._retrieve(job_id)
+            job = self._retrieve(job_id)
             result = None if job is None else job.result()
         except Exception as error:
             if _is_not_found(error) or (job is not None and _has_failed(job)):

@@ -4,13 +4,7 @@ from qertify.complexity.analysis import Analysis, analyze
 from qertify.complexity.entanglement import meyer_wallach
 from qertify.complexity.fisher import fisher_matrix
 from qertify.complexity.plateaus import Plateau, barren_plateau
-from qertify.complexity.spectra import (
-    GAMMA,
-    effective_dimension,
-    participation_ratio,
-    ranking_score,
-    spectrum,
-)
+from qertify.complexity.spectra import GAMMA, effective_dimension, ranking_score, spectrum
 
 __all__ = [
     "GAMMA",
@@ -21,7 +15,6 @@ __all__ = [
     "effective_dimension",
     "fisher_matrix",
     "meyer_wallach",
-    "participation_ratio",
     "ranking_score",
     "spectrum",
 ]

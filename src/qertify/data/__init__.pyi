@@ -1,4 +1,3 @@
-from .datasets import BUILT_IN as BUILT_IN
 from .datasets import Dataset as Dataset
 from .datasets import is_regression as is_regression
 from .datasets import load_dataset as load_dataset

@@ -114,12 +114,11 @@ def read_cells(
         cells = _from_typed(path, content)
     else:
         readers = [_SheetReader(path, one) for one in content]
-        tops = {
-            one: Top(rows, one.sheet.separator, expected) for one in readers if (rows := one.top)
-        }
-        if not tops:
-            raise InputError(f"{path} is empty. Give a table with one or more rows.")
-        best = max(tops, key=lambda one: (max(tops[one].named), len(one.top) > 1))
+        filled = [one for one in readers if one.top]
+        if not filled:
+            raise _empty(path)
+        tops = {one: Top(one.top, one.sheet.separator, expected) for one in filled}
+        best = max(filled, key=lambda one: (max(tops[one].named), len(one.top) > 1))
         cells = best.read(tops[best].start(path), keep_empty)
     return _renamed(cells, given) if given else cells
 
@@ -139,15 +138,7 @@ class _SheetReader:
     def read(self, beginning: Start, keep_empty: bool) -> Cells:
         header, start = beginning
         body = self.top[start:]
-        lengths = [len(row[1]) for row in body if not self._is_remark(row)] or [0]
-        usual = statistics.mode(lengths)
-        if header is None:
-            names = [""] * usual
-            needed = min(usual, max((_filled_length(cells) for _, cells in body), default=0))
-        else:
-            names = _header_names(header, body, usual, self.sheet.separator)
-            needed = _filled_length(names)
-        shape = _Shape(max(len(names), 1), needed, max(usual, len(names)))
+        names, shape = self._layout(header, body)
         columns, lines = self._columns(itertools.chain(body, self.rows), shape, keep_empty)
         if not len(lines):
             under = f" under its header ({listed(names)})" if header else ""
@@ -174,6 +165,17 @@ class _SheetReader:
         }
         skipped = [counted(count, *nouns) for nouns, count in counts.items() if count]
         return replace(cells, skipped=(*skipped, *cells.skipped))
+
+    def _layout(self, header: Row | None, body: list[Row]) -> tuple[list[str], "_Shape"]:
+        lengths = [len(row[1]) for row in body if not self._is_remark(row)] or [0]
+        usual = statistics.mode(lengths)
+        if header is None:
+            names = [""] * usual
+            needed = min(usual, max((_filled_length(cells) for _, cells in body), default=0))
+        else:
+            names = _header_names(header, body, usual, self.sheet.separator)
+            needed = _filled_length(names)
+        return names, _Shape(width=max(len(names), 1), fewest=needed, most=max(usual, len(names)))
 
     def _filled_rows(self) -> Iterator[Row]:
         for row in self.sheet.rows:
@@ -271,6 +273,10 @@ class _Shape:
                 " around any that holds the separator, or remove it."
             )
         return (cells + [""] * self.width)[: self.width]
+
+
+def _empty(path: Path) -> InputError:
+    return InputError(f"{path} is empty. Give a table with one or more rows.")
 
 
 def _filled_length(cells: list[str]) -> int:
@@ -371,7 +377,7 @@ def _from_typed(path: Path, typed: formats.Typed) -> Cells:
         table = table.flatten()
     check_cells(path, table.num_rows, table.num_columns)
     if not table.num_rows or not table.num_columns:
-        raise InputError(f"{path} is empty. Give a table with one or more rows.")
+        raise _empty(path)
     columns = []
     for name, column in zip(table.column_names, table.columns, strict=True):
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type

@@ -81,16 +81,13 @@ def _teacher_observable(qubits: int) -> FloatArray:
         rotations = np.ones((1, 1), dtype=complex)
         for first, tilt, last in angles / 2:
             ry = np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]])
-            rotations = np.kron(
-                rotations,
-                np.exp([[-1j * last], [1j * last]]) * ry * np.exp([-1j * first, 1j * first]),
-            )
+            rotation = np.exp([[-1j * last], [1j * last]]) * ry * np.exp([-1j * first, 1j * first])
+            rotations = np.kron(rotations, rotation)
         unitary = rotations @ unitary
         for control in range(qubits):
             target = (control + layer % (qubits - 1) + 1) % qubits
-            unitary = unitary[
-                index ^ (index >> (qubits - 1 - control) & 1) << (qubits - 1 - target)
-            ]
+            is_set = (index >> (qubits - 1 - control)) & 1
+            unitary = unitary[index ^ (is_set << (qubits - 1 - target))]
     signs = np.where(index < 2 ** (qubits - 1), 1.0, -1.0)
     return np.asarray(((unitary.conj().T * signs) @ unitary).real)
 

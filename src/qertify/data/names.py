@@ -28,24 +28,21 @@ def category_key(text: str) -> str:
     return text if len(text) <= 2 and text.lower() != "no" else text.casefold().removesuffix(".")
 
 
-def find_columns(wanted: Iterable[str], present: Iterable[str], source: object) -> list[str]:
+def find_columns(wanted: Sequence[str], present: Iterable[str], source: object) -> list[str]:
     """Return each wanted name as ``present`` spells it, or say which one ``source`` lacks."""
     exact = dict.fromkeys(present)
     loose: dict[str, list[str]] = {}
     for name in exact:
         loose.setdefault(name_key(name), []).append(name)
-    asked = dict.fromkeys(wanted := list(wanted))
+    asked = set(wanted)
     found = []
     for name in wanted:
-        spellings = (
-            [name]
-            if name in exact
-            else [one for one in loose.get(name_key(name), []) if one not in asked]
-        )
+        spellings = [name]
+        if name not in exact:
+            spellings = [one for one in loose.get(name_key(name), []) if one not in asked]
         if len(spellings) != 1:
-            close = spellings or difflib.get_close_matches(
-                name, [one for one in exact if one not in asked], n=1
-            )
+            unasked = [one for one in exact if one not in asked]
+            close = spellings or difflib.get_close_matches(name, unasked, n=1)
             advice = f" Did you mean {close[0]!r}?" if close else ""
             raise InputError(
                 f"{source} has no column {name!r}. Its columns are {listed(list(exact))}.{advice}"

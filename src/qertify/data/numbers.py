@@ -80,11 +80,9 @@ class Numbers:
 
     def values(self, mark: str) -> FloatArray:
         """Read each cell the one way it can be read, and the ambiguous ones with ``mark``."""
-        first, second = (
-            (self.with_point, self.with_comma)
-            if mark == "."
-            else (self.with_comma, self.with_point)
-        )
+        first, second = self.with_point, self.with_comma
+        if mark != ".":
+            first, second = second, first
         return np.where(np.isnan(first), second, first)
 
 

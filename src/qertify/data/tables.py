@@ -107,10 +107,10 @@ def typed_table(
     reader = _ColumnReader(cells, decimal, learnt_decimal)
     columns = {}
     for name in cells.columns:
-        if asked.get(name) not in ignore and (name in asked or not only):
-            columns[asked.get(name, name)] = reader.read(
-                name, roles.get(asked.get(name, ""), "any")
-            )
+        if name in asked and asked[name] not in ignore:
+            columns[asked[name]] = reader.read(name, roles[asked[name]])
+        elif name not in asked and not only:
+            columns[name] = reader.read(name, "any")
     table = pd.DataFrame(columns, index=pd.RangeIndex(len(cells.lines)))
     table.attrs["read"] = cells.summary
     Notation(
@@ -159,11 +159,10 @@ class _ColumnReader:
         if not self._holds_numbers(name, numbers, role):
             return self._target_labels(name) if role == "target" else _text(column)
         units = [unit] if unit else list(numbers.signs)
-        if (
-            units == ["%"]
-            and numbers.values(".")[numbers.is_number & ~matches(column, ".*%")].any()
-        ):
-            units.append("bare numbers")
+        if units == ["%"]:
+            is_bare = numbers.is_number & ~matches(column, ".*%")
+            if numbers.values(".")[is_bare].any():
+                units.append("bare numbers")
         self._note_unit(name, units)
         return self._finite(name, numbers.values(self._mark(name, numbers)))
 
@@ -236,7 +235,8 @@ class _ColumnReader:
         return {mark for numbers in read for mark in numbers.marks}
 
     def _finite(self, name: str, values: FloatArray) -> FloatArray:
-        for row in np.flatnonzero(np.isinf(values))[:1]:
+        if np.isinf(values).any():
+            row = int(np.isinf(values).argmax())
             raise InputError(
                 f"{self.cells.where(row, name)}: the number is infinite. Correct the cell or"
                 " empty it."

@@ -56,7 +56,7 @@ def holds_times(column: "pd.Series[Any]") -> bool:
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return True
     if column.dtype.kind in "iuf":
-        return numbers_as_times(column.to_numpy(float, na_value=np.nan), column.name) is not None
+        return numbers_as_times(_floats(column), column.name) is not None
     sample = _sample(column)
     if sample is None:
         return False
@@ -104,7 +104,9 @@ def iso_times(column: "pd.Series[Any]") -> FloatArray:
     """As ``as_times``, for the one spelling that means the same in whichever rows it is met."""
     texts = column.astype(str).where(column.notna(), "").str.strip()
     seconds = _parsed(texts, format="ISO8601")
-    for cell in texts[np.isnan(seconds) & ~texts.str.lower().isin(MISSING)][:1]:
+    unread = texts[np.isnan(seconds) & ~texts.str.lower().isin(MISSING)]
+    if len(unread):
+        cell = unread.iloc[0]
         raise InputError(f"Column {column.name!r} holds {cell!r}. Write its dates as 2024-01-31.")
     return seconds
 
@@ -129,7 +131,7 @@ def numbers_as_times(values: FloatArray, name: object) -> FloatArray | None:
 def _readings(column: "pd.Series[Any]") -> list[FloatArray]:
     """The ways to read a column as times: none, one, or two for dates such as 01/02/2024."""
     if column.dtype.kind in "iuf":
-        seconds = numbers_as_times(column.to_numpy(float, na_value=np.nan), column.name)
+        seconds = numbers_as_times(_floats(column), column.name)
         return [] if seconds is None else [seconds]
     if not holds_times(column):
         return []
@@ -143,7 +145,7 @@ def _readings(column: "pd.Series[Any]") -> list[FloatArray]:
     if sample is None:
         return []
     if sample.str.fullmatch(r"\d+").all():
-        return _readings(pd.to_numeric(column.astype(object), errors="coerce"))
+        return _readings(_numeric(column))
     readings = [_parsed(texts, format="ISO8601")]
     if not _mostly(sample.map(_DATE.fullmatch).notna()):
         spelt = (_with_year(_rewritten(texts), one) for one in _formats(sample, _OTHER_DATES))
@@ -165,15 +167,21 @@ def _possible_seconds(
         if sample is None:
             return None
         if sample.str.fullmatch(r"\d{4}(\d\d)?").all():
-            column = pd.to_numeric(column.astype(object), errors="coerce")
+            column = _numeric(column)
         elif _mostly(sample.str.fullmatch(r"\d+ days?|(\d+ days?,? )?\d+:\d\d:[\d.]+")):
             column = pd.to_timedelta(column.astype(str), errors="coerce")
         else:
             formats = _formats(sample, _TIMES_OF_DAY)
             return _parsed(_rewritten(column.astype(str)), format=formats[0]) if formats else None
     if column.dtype.kind == "m":
-        return np.asarray(column.dt.total_seconds().to_numpy(float, na_value=np.nan))
-    values = column.to_numpy(float, na_value=np.nan)
+        return _floats(column.dt.total_seconds())
+    return _numbers_as_seconds(column, parts)
+
+
+def _numbers_as_seconds(
+    column: "pd.Series[Any]", parts: "dict[str, pd.Series[Any]]"
+) -> FloatArray | None:
+    values = _floats(column)
     name = str(column.name)
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if not np.isfinite([low, high]).all():
@@ -198,8 +206,8 @@ def _calendar_field(column: "pd.Series[Any] | None", most: int) -> Any:
         return 0
     if column.dtype.kind not in "iuf":
         named = pd.to_datetime(column.astype(str).str[:3], format="%b", errors="coerce")
-        column = named.dt.month.fillna(pd.to_numeric(column.astype(object), errors="coerce"))
-    values = column.to_numpy(float, na_value=np.nan)
+        column = named.dt.month.fillna(_numeric(column))
+    values = _floats(column)
     return np.where((values >= 1) & (values <= most), values - 1, 0)
 
 
@@ -217,6 +225,14 @@ def _sample(column: "pd.Series[Any]") -> "pd.Series[Any] | None":
     if not any(map(_MAY_BE_TIME.match, set(cells))):
         return None
     return pd.Series([cell for cell in cells if cell.lower() not in MISSING], dtype=object)
+
+
+def _floats(column: "pd.Series[Any]") -> FloatArray:
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def _numeric(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    return pd.to_numeric(column.astype(object), errors="coerce")
 
 
 def _mostly(flags: Any) -> bool:

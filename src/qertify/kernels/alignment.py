@@ -120,7 +120,7 @@ def align(
 ) -> Alignment:
     """Raise the alignment with ``targets @ targets.T``."""
     counts = np.ones(len(X)) if row_weights is None else row_weights
-    if schedule.steps and not kernel.live_weights():
+    if schedule.steps and not kernel.has_live_weights():
         raise InputError(
             "No weight can change this kernel: gates that follow the last input cancel in a"
             " fidelity. Put weights before or between the inputs, as feature_map does."
@@ -168,7 +168,7 @@ def target_alignment(
     return cosine, pairs * (ideal / ideal_size - cosine / size * matrix) / size
 
 
-def centred_matrix(matrix: FloatArray, counts: FloatArray | None = None) -> FloatArray:
+def centred_matrix(matrix: FloatArray, counts: FloatArray) -> FloatArray:
     """The symmetric kernel of the same features, less their mean."""
     means = np.average(matrix, axis=0, weights=counts)
     centred: FloatArray = matrix - means - (means - np.average(means, weights=counts))[:, None]

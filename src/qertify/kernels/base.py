@@ -53,8 +53,8 @@ class Kernel:
         """The gradient of sum(cotangent * matrix) by the weights, for a symmetric cotangent."""
         raise NotImplementedError
 
-    def live_weights(self) -> list[int]:
-        """The positions of the weights that may change the kernel."""
+    def has_live_weights(self) -> bool:
+        """Whether any weight may change the kernel."""
         raise NotImplementedError
 
     def _traced(self, framework: Framework, weights: Any, X: Any, Y: Any) -> Array:

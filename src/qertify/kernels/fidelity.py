@@ -9,7 +9,7 @@ from qertify.autodiff.frameworks import Array
 from qertify.base.arrays import FloatArray
 from qertify.base.limits import check_memory, memory_limit
 from qertify.base.progress import track
-from qertify.circuits import Circuit
+from qertify.circuits import Circuit, Weight
 from qertify.circuits.angles import symbols_of
 from qertify.engines import Engine, find_engine
 from qertify.engines.routine import STATE
@@ -70,12 +70,10 @@ class FidelityKernel(Kernel):
 
     def matrix(self, weights: FloatArray, X: FloatArray, Y: FloatArray | None = None) -> FloatArray:
         columns = X if Y is None else Y
-        blocks = [
-            (factor, top, size)
-            for factor in self.factors
-            for size in [_block_rows(factor.qubits)]
-            for top in range(0, len(X), size)
-        ]
+        blocks = []
+        for factor in self.factors:
+            size = _block_rows(factor.qubits)
+            blocks += [(factor, top, size) for top in range(0, len(X), size)]
         matrix = np.ones((len(X), len(columns)))
         with track(len(blocks), "Kernel") as advance:
             for factor, top, size in blocks:
@@ -106,10 +104,9 @@ class FidelityKernel(Kernel):
             gradient += function.vjp(weights[None], X[None], by_states[None], False)[0][0]
         return gradient
 
-    def live_weights(self) -> list[int]:
-        gates = [gate for factor in self.factors for gate in factor.gates]
-        used = {symbol.name for gate in gates for symbol in symbols_of(gate.angles)}
-        return [at for at, name in enumerate(self.circuit.weight_names) if name in used]
+    def has_live_weights(self) -> bool:
+        gates = (gate for factor in self.factors for gate in factor.gates)
+        return any(isinstance(one, Weight) for gate in gates for one in symbols_of(gate.angles))
 
     def _states(self, factor: Circuit, weights: FloatArray, rows: FloatArray) -> States:
         return States(self.engine.state(factor, weights[None], rows[None])[0])

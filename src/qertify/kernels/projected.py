@@ -95,8 +95,8 @@ class ProjectedKernel(Kernel):
         gradient: FloatArray = function.vjp(weights[None], X[None], by_vectors[None], False)[0][0]
         return gradient
 
-    def live_weights(self) -> list[int]:
-        return list(light_cone(bloch_circuit(self.circuit)).weights)
+    def has_live_weights(self) -> bool:
+        return bool(light_cone(bloch_circuit(self.circuit)).weights)
 
     def _bloch_vectors(self, weights: FloatArray, rows: FloatArray) -> FloatArray:
         circuit = bloch_circuit(self.circuit)

@@ -62,10 +62,10 @@ def fit_ridge(
     targets: FloatArray,
     landmarks: int,
     ridges: Sequence[float],
-    row_weights: RowWeights | None = None,
+    row_weights: RowWeights,
 ) -> RidgeFit:
     """Fit all the rows, in the span of the first ``landmarks`` of them (Nyström's method)."""
-    weights, copies = row_weights or np.ones((2, len(X)))
+    weights, copies = row_weights
     mean = np.average(targets, axis=0, weights=weights)
     centred = targets - mean
     if len(X) <= landmarks:

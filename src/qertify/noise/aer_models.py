@@ -123,7 +123,8 @@ class AerNoise(NoiseSource):
         """Say so where the circuit would miss errors that were meant for it."""
         local = self._model._local_quantum_errors
         noisy = set(self._model.noise_instructions) - _NOT_GATES
-        missed = [one for one in instructions if one[0] and self._error(*one) is None]
+        named = [(name, qubits) for name, qubits in instructions if name]
+        missed = [(name, qubits) for name, qubits in named if self._error(name, qubits) is None]
         astray = [f"{name} on {list(on)}" for name, on in missed if name in local and len(on) > 1]
         if astray and self._model._custom_noise_passes:  # only a device's model has one
             raise InputError(
@@ -131,12 +132,13 @@ class AerNoise(NoiseSource):
                 " so that the circuit is routed."
             )
         widths = {self._width(name) for name in noisy}
-        reached = {len(one[1]) for one in set(instructions).difference(missed) if one[0]}
+        reached = {len(qubits) for _, qubits in set(named).difference(missed)}
         spared = sorted({name for name, qubits in missed if len(qubits) in widths - reached})
         if noisy and missed and not reached:
+            name, qubits = missed[0]
             raise InputError(
                 f"The noise model would add no gate error: it has them for {sorted(noisy)}, but the"
-                f" circuit runs {missed[0][0]} on {list(missed[0][1])} and the like. Add errors for"
+                f" circuit runs {name} on {list(qubits)} and the like. Add errors for"
                 " the circuit's gates, or name the model's basis_gates."
             )
         if spared or astray:

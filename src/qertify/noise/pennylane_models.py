@@ -46,8 +46,11 @@ class PennyLaneNoise(NoiseSource):
         angles = [one.value if isinstance(one, Constant) else Traced(one) for one in gate.angles]
         gates: Gates = [gate]
         for added in self._added(self.model.model_map, as_operation(gate, angles, wires), wires):
-            place = added.index(gate) if gate in added else -1
-            gates = added[: max(place, 0)] + gates + added[place + 1 :]
+            if gate in added:
+                place = added.index(gate)
+                gates = added[:place] + gates + added[place + 1 :]
+            else:
+                gates += added
         return gates
 
     def _before(self, readout: Readout, wires: Sequence[Any]) -> Gates:

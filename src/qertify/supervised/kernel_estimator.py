@@ -224,7 +224,7 @@ class KernelEstimator(TableEstimator):
         schedule = Schedule(steps=steps, learning_rate=self.learning_rate, batch_size=_BATCH_ROWS)
         if self.steps != "auto":
             return tuning.trained(start, schedule, rng) if steps else tuning.untrained(start)
-        if self.initial_weights is None and kernel.live_weights():
+        if self.initial_weights is None and kernel.has_live_weights():
             return tuning.better(start, schedule, rng)
         return tuning.untrained(start)
 
