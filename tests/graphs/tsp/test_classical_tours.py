@@ -134,3 +134,11 @@ def test_the_optimum_on_a_line_is_there_and_back(size):
     along = np.random.default_rng(size).random(size)
     found = optimum(PROBLEM.load(np.outer(along, [0.6, 0.8])))
     assert found.value == pytest.approx(2 * np.ptp(along), rel=1e-8)
+
+
+def test_a_graph_with_no_edges_is_read_by_its_positions_and_polishing_uncrosses_a_tour():
+    graph = nx.empty_graph("abcd")
+    nx.set_node_attributes(graph, {"a": (0, 0), "b": (1, 1), "c": (0, 1), "d": (1, 0)}, "pos")
+    cities, crossed = PROBLEM.load(graph), np.arange(4)
+    assert cities.tour_length(crossed) == pytest.approx(2 + 2 * 2**0.5)
+    assert cities.tour_length(PROBLEM.polish(cities, crossed)) == 4
