@@ -338,6 +338,9 @@ def test_a_solution_says_who_gets_what(load, tmp_path):
     assert tall.solution == {"A": "y", "C": "x"}
     tall.write(tmp_path / "pairs.csv")
     assert (tmp_path / "pairs.csv").read_text() == "row,column\nA,y\nC,x\n"
+    path = qt.solve("matching", nx.path_graph("abcd"), effort=0.01)
+    path.write(tmp_path / "edges.csv")
+    assert (tmp_path / "edges.csv").read_text() == "source,target\na,b\nc,d\n"
     assert problem("matching").size_of(load("matching", np.ones((3, 4)))) == 3
 
 
@@ -371,6 +374,8 @@ SETS = [[1, 2], [2, 3, 4], [4]]
         ("set,p,q,r,s\nA,1,1,0,0\nB,0,1,1,1\nC,0,0,0,1\n,,,,\n,,,,\n", [1, 1, 1]),
         ("[[1, 2], [2, 3, 4], [4]]", [1, 1, 1]),
         (SETS, [1, 1, 1]),
+        ((np.array([[1, 1, 0, 0], [0, 1, 1, 1], [0, 0, 0, 1]]), [5, 7, 3]), [5, 7, 3]),
+        (np.array([[1, 2, 2], [2, 3, 4], [4, 4, 4]]), [1, 1, 1]),
         ((list(map(set, SETS)), [5, 7, 3]), [5, 7, 3]),
         ((dict(zip("abc", SETS, strict=True)), {"c": 3, "a": 5, "b": 7}), [5, 7, 3]),
         ((dict(zip("abc", SETS, strict=True)), pd.Series({"c": 3, "a": 5, "b": 7})), [5, 7, 3]),
@@ -451,6 +456,11 @@ def test_sets_have_their_elements_and_weights(load, source, weights):
         ("flow_shop", "Job,Cut,Sew,Pack\nA,1:30,4,5\nB,2:00,1,2\n", "'1:30' is not a finite"),
         ("assignment", "who,x,y,Supply\nA,4,1,1\nB,2,0,1\nDemand,1,1,\n", "last row, 'Demand'"),
         ("set_packing", (SETS, [1, 2]), "one weight for each"),
+        ("set_packing", 7, "a list or a dict"),
+        ("set_packing", [[[1], [2]]], "numbers, text or tuples"),
+        ("set_packing", "set,points,elements\nA,5,a b\nB,7,b c\n", "'points' may or may not"),
+        ("assignment", "2 2\n4 1\n3 5\n", "--format table or --format orlib"),
+        ("qap", ([1, 2], [3, 4]), "must be a matrix"),
         ("set_packing", pd.Series(SETS, index=[0, 1, 0]), "label 0 twice"),
         ("knapsack", (pd.Series([1, 2], index=[0, 0]), [1, 1], 2), "label 0 twice"),
         ("knapsack", ([1, 2], pd.Series([7, 8], index=[1, 0]), 9), "by position or by label"),

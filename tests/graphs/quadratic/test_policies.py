@@ -72,6 +72,9 @@ def test_every_move_is_the_state_vectors_choice(name):
         readouts = [SparsePauliOp.from_sparse_list([("Z", [q], 1)], width) for q in range(width)]
         values = np.array([state.expectation_value(one).real for one in readouts])
         assert values[competing.index(move)] == pytest.approx(values.max())
+        legal = find_problem(name).checked_moves(instance, moves[:step])
+        (own_score,) = policy.move_scores(instance, moves[:step], values)[legal == move]
+        assert own_score == pytest.approx(values.max())
         entangled += "rzz" in qt.to_qiskit(circuit).count_ops()
         scores = score(moves[:step], policy.parameters[None])[0]
         if step and width > 1:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.arrays import IntArray
 from qertify.base.jit import kernel
 from qertify.errors import InputError
 from qertify.graphs.discrete import generators
@@ -31,22 +31,15 @@ class ColouringProblem(DiscreteProblem[Colouring]):
 
     def legal_moves(self, instance: Colouring, state: Any) -> IntArray:
         """Any colour in use that no neighbour has, or the lowest that is not in use."""
-        colours = _colours_after(instance, state)
-        spare = np.setdiff1d(np.arange(instance.palette), colours)[:1]
+        palette, edges = instance.palette, instance.graph.edges
+        colours = np.full(instance.size, -1)
+        colours[as_moves(state) // palette] = as_moves(state) % palette
+        spare = np.setdiff1d(np.arange(palette), colours)[:1]
         offered = np.union1d(colours[colours >= 0], spare)
-        cells = np.add.outer(np.flatnonzero(colours < 0) * instance.palette, offered)
-        return np.setdiff1d(cells, _blocked_cells(instance, colours))
-
-    def features(self, instance: Colouring, state: Any, moves: IntArray) -> FloatArray:
-        """DSATUR's order (most colours around, highest degree, lowest colour), then its parts."""
-        colours, palette = _colours_after(instance, state), instance.palette
-        vertices, offered = np.divmod(moves, palette)
-        blocked = _blocked_cells(instance, colours)
-        saturations = np.bincount(blocked // palette, minlength=instance.size)[vertices]
-        degrees = instance.graph.degrees[vertices]
-        choices = np.arange(len(moves)) - np.searchsorted(vertices, vertices)
-        order = saturations + degrees / palette - choices
-        return np.column_stack([order, saturations, degrees, np.isin(offered, colours)])
+        cells = np.add.outer(np.flatnonzero(colours < 0) * palette, offered)
+        opposite = colours[edges[:, ::-1]]
+        blocked = (edges * palette + opposite)[opposite >= 0]
+        return np.setdiff1d(cells, blocked)
 
     def solution(self, instance: Colouring, moves: Any) -> IntArray:
         return as_moves(np.unique(np.sort(moves) % instance.palette, return_inverse=True)[1])
@@ -105,21 +98,6 @@ def dsatur(graph: Graph) -> IntArray:
                 around[other] |= lowest_free
                 heapq.heappush(queue, (-around[other].bit_count(), -degrees[other], other))
     return as_moves(colours)
-
-
-def _colours_after(instance: Colouring, state: Any) -> IntArray:
-    """Each vertex's colour, or -1."""
-    colours = np.full(instance.size, -1)
-    vertices, given = np.divmod(as_moves(state), instance.palette)
-    colours[vertices] = given
-    return colours
-
-
-def _blocked_cells(instance: Colouring, colours: IntArray) -> IntArray:
-    """The moves that would give a vertex a neighbour's colour."""
-    edges = instance.graph.edges
-    opposite = colours[edges[:, ::-1]]
-    return np.unique((edges * instance.palette + opposite)[opposite >= 0])
 
 
 @kernel

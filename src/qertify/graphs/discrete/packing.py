@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qertify.base.arrays import FloatArray, IntArray
+from qertify.base.arrays import IntArray
 from qertify.errors import InputError
 from qertify.graphs.discrete import relaxations
 from qertify.graphs.discrete.fitting import rows_of, take_in_turn
@@ -31,9 +31,6 @@ class PackingProblem(DiscreteProblem[PackingT]):
         is_over = instance.loads(taken)[uses.col] + uses.data > instance.room[uses.col]
         is_open[uses.row[is_over]] = False
         return np.flatnonzero(is_open)
-
-    def features(self, instance: PackingT, state: Any, moves: IntArray) -> FloatArray:
-        return np.column_stack([instance.efficiencies[moves], instance.profits[moves]])
 
     def solution(self, instance: PackingT, moves: Any) -> IntArray:
         return np.sort(as_moves(moves))
