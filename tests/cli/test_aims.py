@@ -42,7 +42,7 @@ def test_weights_and_further_bounds(run):
 
 def test_a_wanted_sensitivity_and_sets(run):
     result = run("-t", "state", "--sensitivity", 0.8, "--positive", "ill=1", "--coverage", 0.8)
-    assert "finds at least 80.0% of 'ill=1'" in result["verdict"]
+    assert "sensitivity for 'ill=1' on new rows is at least 80.0%" in result["verdict"]
     assert qt.load("model.json").rule.coverage == 0.8
 
 

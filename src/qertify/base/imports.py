@@ -36,6 +36,8 @@ def importable(name: str) -> str:
     """``models/plant.py:Drone`` as ``plant:Drone``, with its folder added to the import path."""
     file, _, attribute = name.rpartition(":")
     if not file.endswith(".py"):
+        if file and "" not in sys.path:  # a command does not look in the current folder by itself
+            sys.path.append("")
         return name
     path = Path(file).expanduser().resolve()
     if not path.is_file():

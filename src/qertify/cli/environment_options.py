@@ -2,7 +2,6 @@
 
 import ast
 import json
-import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,11 +52,9 @@ def open_environment(
     arguments: list[str] | None = None,
     masks: bool = True,
 ) -> "Environment":
-    """The environment that the options name. A module may lie in the current folder."""
+    """The environment that the options name."""
     from qertify.rl import Environment
 
-    if ":" in name:
-        sys.path.append("")
     return Environment(
         name,
         max_steps=max_steps,

@@ -1,6 +1,5 @@
 """The options that the graph commands share."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,32 +8,19 @@ import typer
 from qertify.cli.options import whole_numbers
 from qertify.graphs.settings import CITY_FORMATS, GRAPH_FORMATS
 
-
-def _importable(name: str | None) -> str | None:
-    """The module of ``module:object`` may lie in the current folder."""
-    if name is not None and ":" in name:
-        sys.path.append("")
-    return name
-
-
-def _code_option(help: str) -> Any:
-    return typer.Option(help=help, callback=_importable)
-
-
 Problem = Annotated[
     str,
     typer.Argument(
         help="tsp, maxcut, mis, vertex-cover, qubo, assignment, matching, qap, colouring, knapsack,"
-        " set-packing, flow-shop, or module:object for your own.",
-        callback=_importable,
+        " set-packing, flow-shop, or your own as file.py:name or module:name.",
     ),
 ]
-OwnProblem = Annotated[str | None, _code_option("Your own problem again, as module:object.")]
-OwnCircuit = Annotated[str | None, _code_option("Your own circuit again, as module:object.")]
+OwnProblem = Annotated[str | None, typer.Option(help="Your own problem again, as file.py:name.")]
+OwnCircuit = Annotated[str | None, typer.Option(help="Your own circuit again, as file.py:name.")]
 Circuit = Annotated[
     str | None,
-    _code_option(
-        "The circuit: learnt (the default), pooled or module:object; for tsp also equivariant,"
+    typer.Option(
+        help="The circuit: learnt (the default), pooled or file.py:name; for tsp also equivariant,"
         " skolik or su2."
     ),
 ]

@@ -147,7 +147,6 @@ def _rivals(names: list[str], running: circuit_options.Running, seed: int) -> di
 def _function(name: str) -> Any:
     from qertify.base.imports import importable
 
-    sys.path.append("")
     try:
         return pkgutil.resolve_name(importable(name))
     except Exception as error:
