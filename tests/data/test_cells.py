@@ -92,3 +92,11 @@ def test_every_row_is_kept_when_empty_ones_count(rows, header):
 def test_a_blank_line_is_a_row_of_a_single_column():
     assert read("a\n1\n\n2\n\n", "a", keep_empty=True).text("a").to_pylist() == ["1", "", "2"]
     assert read('a\n1\n""\n', "a", keep_empty=True).text("a").to_pylist() == ["1", ""]
+
+
+def test_rows_that_end_unevenly_stay_in_step_from_block_to_block(monkeypatch):
+    monkeypatch.setattr("qertify.data.cells._CELLS_PER_BLOCK", 10)
+    rows = "".join(f"{at},{-at}{',' * (at % 2)}\n" for at in range(150))
+    cells = read(f"x,y,\n{rows}")
+    assert cells.columns["x"].to_pylist() == [str(at) for at in range(150)]
+    assert cells.columns["y"].to_pylist() == [str(-at) for at in range(150)]

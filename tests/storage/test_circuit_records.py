@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import qertify as qt
+from qertify.storage.circuit_files import read_circuit
 from qertify.storage.circuits import CircuitRecord
 from tests.oracle import random_circuit, with_random_noise
 
@@ -14,3 +17,11 @@ def test_any_circuit_survives_json(seed, amplitudes):
         CircuitRecord.model_validate_json(CircuitRecord.of(circuit).model_dump_json()).build()
         == circuit
     )
+
+
+def test_a_saved_circuit_serves_as_a_circuit_file(tmp_path):
+    circuit, path = qt.hardware_efficient(2, 1), tmp_path / "circuit.json"
+    qt.save(circuit, path)
+    assert read_circuit(path, readouts=["Z1"]) == circuit.with_readouts("Z1")
+    with pytest.raises(qt.InputError, match="already names its inputs"):
+        read_circuit(path, train_angles=True)
