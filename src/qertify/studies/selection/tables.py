@@ -146,22 +146,50 @@ def select(
     }
     # Bad settings are refused before the work.
     Goals.checked(estimator, task.target, metric=metric, loss=None, **goals)
-    is_steered = sensitivity is not None or sample_weight is not None
     claims: dict[str, Any] = goals | {
         "delta": delta,
         "target_range": ends,
         "sample_weight": sample_weight,
     }
+    found, assessment = _choose_and_certify(
+        estimator,
+        entries,
+        task,
+        X,
+        y,
+        metric=metric,
+        seeds=seeds,
+        claims=claims,
+        splitting=splitting,
+    )
+    return _concluded(found, assessment, task, seeds=seeds, seed=random_state, metric=metric)
+
+
+def _choose_and_certify(
+    estimator: QuantumEstimator,
+    entries: list[Entry],
+    task: Task,
+    X: Any,
+    y: ArrayLike,
+    *,
+    metric: str,
+    seeds: int,
+    claims: dict[str, Any],
+    splitting: dict[str, Any],
+) -> tuple[Comparison, Assessment]:
+    """``claims`` and ``splitting`` are arguments of ``certify``."""
+    is_steered = claims["sensitivity"] is not None or claims["sample_weight"] is not None
+    ends = claims["target_range"]
     while True:
         split = split_table(X, task.target, **splitting)
         scorer_for(estimator, task.target, split.training, ends, loss=None, grouped=False)
         aim = resolved_metric(estimator, metric, task.target[split.training], is_steered=is_steered)
-        rng = generator(random_state).spawn(2)[1]
+        rng = generator(splitting["random_state"]).spawn(2)[1]
         search = Search(
             estimator=steered(estimator, aim),
             task=task.on(split.training),
             score=_score(metric, aim, task),
-            folds=draw_folds(task, split, groups, seeds, rng),
+            folds=draw_folds(task, split, splitting["groups"], seeds, rng),
             seeds=rng.integers(2**31, size=seeds).tolist(),
         )
         found = compare(entries, search.trial, seeds, search.score, reuse=max(1, seeds / FOLDS))
@@ -173,11 +201,11 @@ def select(
         if certificate.time is None or split.forward is not None:
             break
         # Only the winner's errors showed that the rows drift, so choose again without the later.
-        splitting["time"] = next(one for one in split.clocks if one.name == certificate.time)
+        clock = next(one for one in split.clocks if one.name == certificate.time)
+        splitting = splitting | {"time": clock}
     if np.isin(certificate.certifying_rows, split.training).any():
         raise AssertionError("Rows that chose the ansatz were counted in its certificate.")
-    assessment = assess(certificate, task, aim)
-    return _concluded(found, assessment, task, seeds=seeds, seed=random_state, metric=metric)
+    return found, assess(certificate, task, aim)
 
 
 def _entries(
