@@ -203,6 +203,7 @@ def test_regression_is_in_the_targets_units():
         ({"circuit": qt.CircuitBuilder(1).ry(qt.Weight("w"), 0).build()}, "no inputs"),
         ({"circuit": "ansatz.qasm"}, "Expected a qertify Circuit"),
         ({"loss": "mse"}, "loss must be"),
+        ({"entangler": [(0, 1)]}, "entangler must be"),
         ({"steps": -1}, "steps must be"),
         ({"learning_rate": np.nan}, "learning_rate must be"),
         ({"input_range": (1, 0)}, "input_range must be"),

@@ -1,5 +1,6 @@
 """Columns of dates and timestamps, known by what they hold."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -62,6 +63,12 @@ def holds_times(column: "pd.Series[Any]") -> bool:
         return False
     if sample.str.fullmatch(r"\d{8,}").all():
         return numbers_as_times(sample.to_numpy(float), column.name) is not None
+    return _spell_dates(tuple(sample))
+
+
+@functools.lru_cache(maxsize=64)  # every candidate of a search asks about the same cells
+def _spell_dates(cells: tuple[str, ...]) -> bool:
+    sample = pd.Series(cells, dtype=object)
     return _mostly(sample.map(_DATE.fullmatch).notna()) or bool(_formats(sample, _OTHER_DATES))
 
 

@@ -6,6 +6,7 @@ here were chosen on generated and development tables, and on none of the held-ou
 """
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,7 @@ def default_circuit(inputs: int, outputs: int, rows: float, entangler: str) -> C
     return projecting(inputs, qubits=qubits, layers=1, entangler=entangler, group=2)
 
 
+@functools.lru_cache(maxsize=32)  # every fold of a table asks for the same one
 def compact_circuit(inputs: int, qubits: int, layers: int, entangler: str) -> Circuit:
     """Each feature turns one qubit, so there are fewer weights, and few qubits will do."""
     readouts = [f"{letter}{qubit}" for letter in "ZXY" for qubit in range(qubits)]

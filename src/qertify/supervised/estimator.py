@@ -127,19 +127,18 @@ class QuantumEstimator(TableEstimator):
                 "penalty is for the circuit that fit shapes itself. With your own circuit, shape,"
                 " head or inputs, or with noise, shots or a backend, set weight_decay."
             )
-        rows, circuit = self._learn_table(X, y, sample_weight)
+        (table, examples, _), circuit = self._learn_table(X, y, sample_weight)
         circuit, head = self._with_head(circuit)
         self.check_head(circuit, head)
         rng = self._generator()
         engine = self._engine(rng)
         noisy, noise_name = with_noise(circuit, self.noise)
-        examples = Examples(preprocessed(self.preprocessor_, rows.table), *rows[1:3])
         if self.shapes_its_circuit():
             trained, self.penalty_ = self._train_default(circuit, head, examples, rng)
         else:
             starts = [self._start(noisy, head, rng, self.spread) for _ in range(self.restarts)]
             trained, self.penalty_ = self._train(starts, examples, rng), None
-            trained, examples = self._best_attempt(trained, rows.table, examples, rng)
+            trained, examples = self._best_attempt(trained, table, examples, rng)
         if not engine.exact:
             trained = self._on_backend(engine, trained, examples, rng)
         self.loss_curve_ = np.asarray(trained.losses)

@@ -25,7 +25,7 @@ from qertify.models.predictor import History
 from qertify.supervised.kernel_tuning import Tuned, Tuning
 from qertify.supervised.parameter_checks import check_parameters
 from qertify.supervised.row_weights import ClassWeight
-from qertify.supervised.table_estimator import TableEstimator, preprocessed
+from qertify.supervised.table_estimator import TableEstimator
 from qertify.training import Schedule
 
 MAX_LANDMARKS = 10_000
@@ -103,17 +103,17 @@ class KernelEstimator(TableEstimator):
             This estimator.
         """
         self._check_settings()
-        (table, coded, totals, given), circuit = self._learn_table(X, y, sample_weight)
-        landmarks = min(self.landmarks, len(table))
+        rows, circuit = self._learn_table(X, y, sample_weight)
+        (inputs, coded, totals), given = rows.examples, rows.sample_weights
+        landmarks = min(self.landmarks, len(inputs))
         check_matrix_fits(landmarks, landmarks, copies=8)
         kernel = named_kernel(self.kernel, circuit, find_engine(self.engine), self.gamma)
         self.kernel_, self.gamma_ = self.kernel, self.gamma
         rng = self._generator()
         start = starting_weights(circuit, rng)
-        inputs = preprocessed(self.preprocessor_, table)
         order = _shuffled(inputs, rng)  # the first rows tune the kernel, and are the landmarks
         inputs, coded = inputs[order], coded[order]
-        copies = np.ones(len(table)) if np.any(given % 1) else given
+        copies = np.ones(len(inputs)) if np.any(given % 1) else given
         row_weights = RowWeights(totals, copies).take(order)
         tuning = self._tuning(kernel, inputs, self._ridge_targets(coded), row_weights)
         weights, self.bandwidth_, self.loss_curve_, _ = self._tuned(tuning, start, rng)

@@ -6,6 +6,7 @@ from typing import Any
 
 from qertify.base.arrays import as_floats, check_finite
 from qertify.base.checks import check_choice, check_number
+from qertify.circuits import ENTANGLERS
 from qertify.circuits.circuit import check_circuit
 from qertify.errors import InputError
 from qertify.models import Head
@@ -15,7 +16,9 @@ from qertify.supervised.settings import EstimatorSettings
 
 def check_parameters(parameters: Mapping[str, Any], losses: Collection[str] = ()) -> None:
     EstimatorSettings.check(parameters)
-    if (circuit := parameters["circuit"]) is not None:
+    if (circuit := parameters["circuit"]) is None:
+        check_choice("entangler", parameters["entangler"], ENTANGLERS)
+    else:
         check_circuit(circuit)
         if not circuit.n_inputs:
             raise InputError(

@@ -33,6 +33,7 @@ from qertify.supervised.inputs import InputScaler, RawInputs, natural_range
 from qertify.supervised.matching import UnfamiliarRowsWarning, by_name, check_order, input_columns
 from qertify.supervised.row_weights import (
     ClassWeight,
+    Examples,
     as_row_counts,
     checked_weights,
     effective_rows,
@@ -47,9 +48,7 @@ class TrainingRows(NamedTuple):
     """The rows that have any weight."""
 
     table: Table
-    targets: NDArray[Any]
-    """As the loss sees them."""
-    weights: FloatArray
+    examples: Examples
     sample_weights: FloatArray
     """As they were given, without the classes' weights."""
 
@@ -197,17 +196,19 @@ class TableEstimator(Predictor, BaseEstimator):
             delattr(self, name)
         self._learn_target(target, as_row_counts(given))
         coded = self.circuit_targets(target)
-        rows = TrainingRows(table, coded, self._row_weights(coded, given), given)
-        if not rows.weights.all():
-            kept = np.flatnonzero(rows.weights)
-            rows = TrainingRows(take_rows(table, kept), *(part[kept] for part in rows[1:]))
+        weights = self._row_weights(coded, given)
         self.n_samples_fit_, self.n_features_in_ = table.shape
         self.notation_ = Notation.of(table)
         if names := column_names(table):
             self.feature_names_in_ = np.asarray(names, dtype=object)
-        circuit = self._learn_inputs(rows.table, rows.weights)
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            table = take_rows(table, kept)
+            coded, weights, given = coded[kept], weights[kept], given[kept]
+        learn = self._learn_inputs if self.preprocess else self._take_raw_inputs
+        circuit, inputs = learn(table, weights)
         check_order(self.used_columns(), circuit)
-        return rows, circuit
+        return TrainingRows(table, Examples(inputs, coded, weights), given), circuit
 
     def _learn_target(self, y: NDArray[Any], weights: FloatArray) -> None:
         raise NotImplementedError
@@ -230,27 +231,30 @@ class TableEstimator(Predictor, BaseEstimator):
                 f"random_state must be a whole number from 0 up, or None, not {seed!r}."
             ) from None
 
-    def _learn_inputs(self, table: Table, weights: FloatArray) -> Circuit:
-        rows = effective_rows(weights)
-        if not self.preprocess:
-            self.preprocessor_ = None
-            circuit = self.circuit or self._default_circuit(table.shape[1], rows)
-            if circuit.n_inputs != table.shape[1]:
-                raise InputError(
-                    f"X has {table.shape[1]} columns and the circuit takes {circuit.n_inputs}"
-                    " inputs. Make them agree, or leave preprocessing on."
-                )
-            return circuit
+    def _take_raw_inputs(self, table: Table, weights: FloatArray) -> tuple[Circuit, FloatArray]:
+        self.preprocessor_ = None
+        circuit = self.circuit or self._default_circuit(table.shape[1], effective_rows(weights))
+        if circuit.n_inputs != table.shape[1]:
+            raise InputError(
+                f"X has {table.shape[1]} columns and the circuit takes {circuit.n_inputs}"
+                " inputs. Make them agree, or leave preprocessing on."
+            )
+        return circuit, _raw_inputs(table)
+
+    def _learn_inputs(self, table: Table, weights: FloatArray) -> tuple[Circuit, FloatArray]:
         asked = [*(self.include or ()), *input_columns(column_names(table), self.circuit)]
         measured = Notation.of(table).units.keys() & column_names(table)
         encoder = fitted_encoder(table, [*asked, *measured], weights)
-        circuit = self.circuit or self._default_circuit(encoder.width_, rows)
+        circuit = self.circuit or self._default_circuit(encoder.width_, effective_rows(weights))
         low, high = natural_range(circuit) if self.input_range is None else self.input_range
         scaler = InputScaler(circuit.n_inputs, low, high, repeat=not circuit.amplitude_qubits)
         sample = slice(None, None, 1 + len(table) // _PROJECTION_ROWS)
-        scaler.fit(encoder.transform(take_rows(table, sample)), sample_weight=weights[sample])
+        features = encoder.transform(take_rows(table, sample))
+        scaler.fit(features, sample_weight=weights[sample])
         self.preprocessor_ = Pipeline([("columns", encoder), ("inputs", scaler)])
-        return circuit
+        if len(features) == len(table) <= _block_rows(self.preprocessor_, table):
+            return circuit, scaler.transform(features)
+        return circuit, preprocessed(self.preprocessor_, table)
 
     def _input_blocks(self, X: Any) -> Iterator[FloatArray]:
         """The inputs for new rows, with a warning for each column that holds something new."""
@@ -290,9 +294,13 @@ class TableEstimator(Predictor, BaseEstimator):
         return tags
 
 
+def _block_rows(preprocessor: Any, table: Table) -> int:
+    width: int = 0 if preprocessor is None else preprocessor["columns"].width_
+    return 1 + _VALUES_PER_BLOCK // max(table.shape[1], width)
+
+
 def _blocks(preprocessor: Any, table: Table) -> Iterator[Table]:
-    width = 0 if preprocessor is None else preprocessor["columns"].width_
-    size = 1 + _VALUES_PER_BLOCK // max(table.shape[1], width)
+    size = _block_rows(preprocessor, table)
     if len(table) <= size:
         return iter([table])
     return (take_rows(table, slice(start, start + size)) for start in range(0, len(table), size))
