@@ -346,3 +346,10 @@ def test_several_targets_keep_their_names_in_predictions(cli, table):
     found = printed_table(cli("predict", "model.json", "two.csv"))
     assert list(found) == ["prediction_price", "prediction_rent"]
     assert found["prediction_price"].corr(table["size"]) > 0.8
+
+
+def test_a_kept_column_is_not_taken_for_a_feature_that_is_spelt_alike(cli, table):
+    qt.save(qt.QuantumClassifier(steps=0).fit(table[["size"]], table["diagnosis"]), "model.json")
+    table.assign(SIZE=table["ward"]).to_csv("new.csv", index=False)
+    printed = printed_table(cli("predict", "model.json", "new.csv", "--keep", "SIZE"))
+    assert printed["SIZE"].tolist() == table["ward"].tolist()

@@ -261,7 +261,9 @@ class Aims(OptionGroup):
             return "balanced"
         labels = {str(label): label for label in table.y.unique().tolist()}
         weights = dict.fromkeys(labels.values(), 1.0)
-        for entry in [] if words == ["none"] else self.class_weight:
+        if words == ["none"]:
+            return weights
+        for entry in self.class_weight:
             name, weight = _label_and_weight(entry)
             weights[labels[_label_among(name, list(labels))]] = weight
         return weights

@@ -67,9 +67,10 @@ def _predictions(found: Assessment, figures: ValueFigures) -> Section:
 def _baselines(found: Assessment) -> Section:
     lines = (found.own, *found.baselines)
     name = measured(found, found.own, found.compared_by)[0]
-    values = {line.name: line.shortfall(found.compared_by) for line in lines}
     if name == "AUC":
         values = {line.name: line.auc or 0.0 for line in lines}
+    else:
+        values = {line.name: line.shortfall(found.compared_by) for line in lines}
     bars = comparison(
         values,
         f"{name} on held-out rows ({'higher' if name == 'AUC' else 'lower'} is better)",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from qertify.base.arrays import FloatArray
 from qertify.circuits import Circuit
 from qertify.errors import InputError
-from qertify.models import Bernoulli, Categorical, Head
+from qertify.models import Head
 from qertify.supervised.default_circuit import with_enough_readouts
 from qertify.supervised.estimator import QuantumEstimator
 from qertify.supervised.table_targets import TableClassifier
@@ -87,20 +87,6 @@ class QuantumClassifier(TableClassifier, QuantumEstimator):
     _LOSSES = ("cross_entropy", "hinge", "squared")
     _DECAY = 0.3
 
-    def predict_proba(self, X: Any) -> FloatArray:
-        """Give the probability of each of ``classes_``.
-
-        Args:
-            X: Rows with the columns that ``fit`` saw.
-
-        Returns:
-            An array of shape (rows, classes).
-        """
-        return self.chances(self.outputs(X))
-
-    def chances(self, outputs: FloatArray) -> FloatArray:
-        return self.model_.head.probabilities(outputs)
-
     def check_head(self, circuit: Circuit, head: Head) -> None:
         classes, outputs = len(self.classes_), head.dense_outputs or len(circuit.readouts)
         is_binary = head.link == "sigmoid" and outputs == 1 and classes == 2
@@ -115,8 +101,7 @@ class QuantumClassifier(TableClassifier, QuantumEstimator):
 
     def _errors(self, outputs: FloatArray, targets: NDArray[Any]) -> FloatArray:
         """The Brier score: smoother than the error rate, and not swayed by one confident miss."""
-        law = Bernoulli() if outputs.shape[1] == 1 else Categorical()
-        chances = law.probabilities(outputs)
+        chances = self.chances(outputs)
         return np.asarray(((chances - np.eye(chances.shape[1])[targets]) ** 2).sum(axis=1))
 
     def _n_logits(self) -> int:

@@ -144,9 +144,9 @@ class Recipes:
     def _strengths(self, penalty: Penalty) -> _Strengths:
         if not isinstance(penalty, str):
             return _Strengths(2.5 * penalty, 0.2 * penalty**0.5, 0.3 * penalty**0.75)
-        return (
-            _Strengths(1.0, 3.0, 0.1) if self._inputs <= _FEW_INPUTS else _Strengths(1.0, 2.0, 0.5)
-        )
+        if self._inputs <= _FEW_INPUTS:
+            return _Strengths(1.0, 3.0, 0.1)
+        return _Strengths(1.0, 2.0, 0.5)
 
     def _own_features(self, rng: np.random.Generator) -> tuple[IntArray, IntArray]:
         """Each RY with one of the most relevant features, as in an ordinary angle encoding."""

@@ -19,7 +19,6 @@ from qertify.engines import Engine, ExactEngine, find_engine, simulator_for
 from qertify.errors import InputError
 from qertify.models import CircuitModel, Head
 from qertify.models.conditions import with_noise, with_shots
-from qertify.models.predictor import History
 from qertify.supervised import default_circuit
 from qertify.supervised.default_circuit import Penalty, Recipes
 from qertify.supervised.frames import Table
@@ -48,7 +47,6 @@ class QuantumEstimator(TableEstimator):
     _DECAY: ClassVar[float]
 
     file_kind = "supervised"
-    loss_curve_: FloatArray
     penalty_: Penalty | None
 
     def __init__(
@@ -203,9 +201,6 @@ class QuantumEstimator(TableEstimator):
         if self.shapes_its_circuit():
             other.set_params(qubits=_QUBITS, penalty="auto")
         return other
-
-    def training_history(self) -> History:
-        return super().training_history()._replace(losses=self.loss_curve_)
 
     def description(self) -> str:
         return f"{super().description()} Its head's link is {self.model_.head.link}."

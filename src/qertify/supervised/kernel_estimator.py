@@ -21,7 +21,6 @@ from qertify.kernels.base import check_matrix_fits
 from qertify.kernels.projected import bloch_circuit
 from qertify.kernels.ridge import BLOCK_ENTRIES, RIDGES, RidgeFit, RowWeights, fit_ridge
 from qertify.models import CircuitModel, Head
-from qertify.models.predictor import History
 from qertify.supervised.kernel_tuning import Tuned, Tuning
 from qertify.supervised.parameter_checks import check_parameters
 from qertify.supervised.row_weights import ClassWeight
@@ -48,7 +47,6 @@ class KernelEstimator(TableEstimator):
     landmarks_: FloatArray
     dual_coef_: FloatArray
     intercept_: FloatArray
-    loss_curve_: FloatArray
 
     def __init__(
         self,
@@ -160,9 +158,6 @@ class KernelEstimator(TableEstimator):
         inputs = np.random.default_rng(0).permutation(inputs)[:_ANALYSED_ROWS]
         matrix = self.simulated().fitted_kernel().matrix(self.model_.weights, inputs)
         return analyze_kernel(matrix, self.ridge_, options.get("rows"))
-
-    def training_history(self) -> History:
-        return super().training_history()._replace(losses=self.loss_curve_)
 
     def description(self) -> str:
         return (

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from qertify.base.arrays import FloatArray
 from qertify.kernels.base import check_matrix_fits
@@ -60,14 +59,6 @@ class QuantumKernelClassifier(TableClassifier, KernelEstimator):
         >>> qt.QuantumKernelClassifier(random_state=0).fit(X, y).predict(X[:1]).tolist()
         ['setosa']
     """
-
-    def predict_proba(self, X: Any) -> FloatArray:
-        """The probability of each of ``classes_``, of shape (rows, classes)."""
-        return self.chances(self.outputs(X))
-
-    def chances(self, outputs: FloatArray) -> FloatArray:
-        logits = outputs * [0, 1] if outputs.shape[-1] == 1 else outputs
-        return np.asarray(softmax(logits, axis=-1), np.float64)
 
     def _ridge_targets(self, coded: NDArray[Any]) -> FloatArray:
         if len(self.classes_) == 2:

@@ -69,10 +69,15 @@ class PenaltySearch:
         if places.max() < _FEWEST_ROWS:
             return USUAL, self.recipes.recipe(USUAL, self.schedule, rng)
         usual = leader = self._trial(USUAL, examples, places)
-        for rungs in (_HEAVIER, _LIGHTER):
-            for penalty in rungs if leader is usual else ():
+        for penalty in _HEAVIER:
+            trial = self._trial(penalty, examples, places)
+            if not trial.beats(leader):
+                break
+            leader = trial
+        if leader is usual:
+            for penalty in _LIGHTER:
                 trial = self._trial(penalty, examples, places)
-                if not (trial.beats(leader) if penalty > USUAL else trial.clearly_beats(leader)):
+                if not trial.clearly_beats(leader):
                     break
                 leader = trial
         sparse = self._trial(SPARSE, examples, places)

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from qertify.base.files import PathLike
 from qertify.data.cells import ROW_NAMES, Cells, read_cells
 from qertify.data.datasets import built_in_name, built_in_table
-from qertify.data.names import find_columns, name_key
+from qertify.data.names import find_columns
 from qertify.data.notation import Notation
 from qertify.data.tables import Role, typed_table
 from qertify.errors import InputError
@@ -32,38 +32,46 @@ def read_new_rows(
     A model that was fitted without column names takes all the other columns, in order. ``layout``
     is the sheet, header and columns of ``read_table``.
     """
-    fitted = model.core
-    first = next(iter(model.steps()), fitted)
+    steps = model.steps()
+    first = steps[0] if steps else model.core
     names = list(getattr(first, "feature_names_in_", ()))
-    used = fitted.used_columns() if first is fitted else names
+    used = names if steps else first.used_columns()
     if name := built_in_name(source):
         table = built_in_table(name)
         kept = table[find_columns(keep, table.columns, name)]
         return table[find_columns(used, table.columns, name)] if used else table.iloc[:, :-1], kept
-    notation = fitted.notation_ if first is fitted and fitted.notation_ else Notation()
+    learnt = None if steps else first.notation_
+    notation = learnt or Notation()
     cells = read_cells(source, [*used, *keep], keep_empty=True, **layout)
     if not names:
         names = _unnamed_features(first, cells, keep)
     elif not cells.has_names:
         cells = _as_in_training(cells, names, notation)
-    if first is fitted:
-        roles = _roles(fitted, names)
-    else:
-        categories = dict(learnt_categories(Pipeline(list(enumerate(model.steps()))), names))
+    if steps:
+        categories = dict(learnt_categories(Pipeline(list(enumerate(steps))), names))
         roles = {name: _role_of(categories.get(name)) for name in names}
+    else:
+        roles = _roles(first, names)
     features = typed_table(
         cells, roles, only=True, decimal=decimal, learnt_decimal=notation.decimal
     )
-    if notation is fitted.notation_:
-        notation.check(Notation.of(features), list(roles))
-    kept = typed_table(cells, dict.fromkeys(keep, "text"), only=True)[list(keep)]
-    for name, column in zip(keep, cells.find(keep), strict=True):
-        if same := [one for one in roles if name_key(one) == name_key(column)]:
-            kept[name] = features[same[0]]
-    if first is not fitted:
+    if learnt:
+        learnt.check(Notation.of(features), list(roles))
+    kept = _kept_columns(cells, keep, features)
+    if steps:
         for name in names:
             features[name] = as_learnt(features[name], categories.get(name))
     return features.reindex(columns=names), kept
+
+
+def _kept_columns(cells: Cells, keep: Sequence[str], features: pd.DataFrame) -> pd.DataFrame:
+    """As text, but for those that are features too, which are as the model reads them."""
+    kept = typed_table(cells, dict.fromkeys(keep, "text"), only=True)[list(keep)]
+    feature_of = dict(zip(cells.find(list(features)), features.columns, strict=True))
+    for name, column in zip(keep, cells.find(keep), strict=True):
+        if column in feature_of:
+            kept[name] = features[feature_of[column]]
+    return kept
 
 
 def _roles(fitted: TableEstimator, names: list[str]) -> dict[str, Role]:

@@ -42,7 +42,8 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> FloatArray:
         )
     weights = np.broadcast_to(weights, rows)
     check_finite(weights, "sample_weight")
-    for row in np.flatnonzero(weights < 0)[:1]:
+    if (weights < 0).any():
+        row = np.argmax(weights < 0)
         raise InputError(f"sample_weight[{row}] is {weights[row]:g}; it must not be negative.")
     return weights
 

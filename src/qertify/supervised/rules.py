@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
@@ -14,6 +13,7 @@ from qertify.base.arrays import FloatArray
 from qertify.errors import InputError
 from qertify.models.predictor import Ruled, unwrap
 from qertify.supervised.table_estimator import TableEstimator
+from qertify.supervised.table_targets import class_distribution
 from qertify.supervised.targets import flat_target
 
 _AS_THE_MODEL = ("predict_proba", "decision_function", "circuit_inputs", "__sklearn_tags__")
@@ -43,9 +43,8 @@ class Rule:
     radii: tuple[float, ...] = ()
 
     def suits(self, core: Any) -> bool:
-        if not isinstance(core, TableEstimator) or (self.positive is None) != (
-            self.threshold is None
-        ):
+        is_half_set = (self.positive is None) != (self.threshold is None)
+        if is_half_set or not isinstance(core, TableEstimator):
             return False
         radii = 0 if self.coverage is None else getattr(core, "n_outputs_", 1)
         has_two_classes = len(getattr(core, "classes_", ())) == 2
@@ -140,12 +139,10 @@ def answers_of(model: Any, X: Any, *, scored: bool = False, **options: Any) -> A
     A circuit gives both from one run: a second would draw other shots, and might be billed.
     """
     if isinstance(model, Ruled):
-        is_moved = model.rule.threshold is not None
-        answers = answers_of(model.model, X, scored=scored or is_moved)
-        decided: Answers = (
-            model.rule.decided(answers, model.model.classes_) if is_moved else answers
-        )
-        return decided
+        if model.rule.threshold is None:
+            return answers_of(model.model, X, scored=scored)
+        rule: Rule = model.rule
+        return rule.decided(answers_of(model.model, X, scored=True), model.model.classes_)
     parts = unwrap(model)
     is_ours = getattr(type(parts.core), "predict", None) is TableEstimator.predict
     is_plain = all(hasattr(step, "transform") for step in parts.steps())
@@ -170,4 +167,4 @@ def _scores(model: Any, X: Any) -> FloatArray:
         )
     values = np.asarray(decide(X), dtype=float)
     values = values.reshape(len(values), -1)
-    return np.asarray(softmax(values * [0, 1] if values.shape[1] == 1 else values, axis=1))
+    return class_distribution(values).probabilities(values)

@@ -1,4 +1,4 @@
-"""The random stream that splits a table, or draws a randomised predictor's weights."""
+"""The random streams that train a model, split a table, or draw a predictor's weights."""
 
 import numpy as np
 
@@ -7,11 +7,15 @@ from qertify.errors import InputError
 Seed = int | np.random.Generator | None
 
 
-def generator(random_state: Seed) -> np.random.Generator:
-    """A stream unrelated to ``default_rng(random_state)``, which may have made the table."""
+def seeded(random_state: Seed) -> np.random.Generator:
     try:
-        return np.random.default_rng(np.random.default_rng(random_state).integers(2**63, size=2))
+        return np.random.default_rng(random_state)
     except (TypeError, ValueError):
         raise InputError(
-            f"random_state must be a whole number from 0 up, or None, got {random_state!r}."
+            f"random_state must be a whole number from 0 up, or None, not {random_state!r}."
         ) from None
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """A stream unrelated to ``default_rng(random_state)``, which may have made the table."""
+    return np.random.default_rng(seeded(random_state).integers(2**63, size=2))

@@ -38,6 +38,7 @@ from qertify.supervised.row_weights import (
     checked_weights,
     effective_rows,
 )
+from qertify.supervised.seeds import seeded
 from qertify.supervised.targets import checked_target
 
 _VALUES_PER_BLOCK = 2_000_000
@@ -69,6 +70,7 @@ class TableEstimator(Predictor, BaseEstimator):
     random_state: Any
 
     model_: CircuitModel
+    loss_curve_: FloatArray
     preprocessor_: Any
     notation_: Notation | None
     n_features_in_: int
@@ -95,13 +97,6 @@ class TableEstimator(Predictor, BaseEstimator):
             An array of shape (rows, outputs).
         """
         raise NotImplementedError
-
-    def chances(self, outputs: FloatArray) -> FloatArray:
-        """The classes' probabilities from outputs, where there are any.
-
-        :meta private:
-        """
-        raise InputError(f"A {type(self).__name__} has no class probabilities.")
 
     def circuit_inputs(self, X: Any) -> FloatArray:
         """Show what the preprocessing hands to the circuit.
@@ -179,7 +174,7 @@ class TableEstimator(Predictor, BaseEstimator):
 
     def training_history(self) -> History:
         seed = self.random_state if isinstance(self.random_state, int) else None
-        return History(self.n_samples_fit_, seed=seed)
+        return History(self.n_samples_fit_, self.loss_curve_, seed)
 
     def description(self) -> str:
         shape = f"{self.n_samples_fit_:,} rows of {self.n_features_in_:,} columns"
@@ -224,12 +219,7 @@ class TableEstimator(Predictor, BaseEstimator):
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
-        try:
-            return np.random.default_rng(seed)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"random_state must be a whole number from 0 up, or None, not {seed!r}."
-            ) from None
+        return seeded(seed)
 
     def _take_raw_inputs(self, table: Table, weights: FloatArray) -> tuple[Circuit, FloatArray]:
         self.preprocessor_ = None
@@ -317,8 +307,9 @@ def preprocessed(preprocessor: Any, table: Table) -> FloatArray:
 
 def _raw_inputs(table: Table) -> FloatArray:
     inputs = number_columns(table, list(range(table.shape[1])))
-    for column in np.flatnonzero(np.isnan(inputs).any(axis=0))[:1]:
-        name = column_name(table, int(column))
+    has_empty = np.isnan(inputs).any(axis=0)
+    if has_empty.any():
+        name = column_name(table, int(has_empty.argmax()))
         raise InputError(
             f"Column {name!r} has an empty cell (NaN). Fill it, or leave preprocessing on."
         )

@@ -17,10 +17,33 @@ from qertify.supervised.table_estimator import TableEstimator, TrainingRows
 from qertify.supervised.targets import flat_target, sorted_classes
 
 
+def class_distribution(outputs: FloatArray) -> Categorical:
+    """That of a logit for each class, or of one logit for the second of two."""
+    return Bernoulli() if outputs.shape[-1] == 1 else Categorical()
+
+
 class TableClassifier(ClassifierMixin, TableEstimator):
     """Its outputs are a score for each class, or for two classes one score for the second."""
 
     classes_: NDArray[Any]
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Give the probability of each of ``classes_``.
+
+        Args:
+            X: Rows with the columns that ``fit`` saw.
+
+        Returns:
+            An array of shape (rows, classes).
+        """
+        return self.chances(self.outputs(X))
+
+    def chances(self, outputs: FloatArray) -> FloatArray:
+        """The classes' probabilities from outputs.
+
+        :meta private:
+        """
+        return class_distribution(outputs).probabilities(outputs)
 
     def decision_function(self, X: Any) -> FloatArray:
         """Give the logits.
@@ -59,8 +82,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return np.asarray(pd.Index(self.classes_).get_indexer(labels), dtype=np.int64)
 
     def decode(self, outputs: FloatArray) -> NDArray[Any]:
-        scores = Bernoulli() if outputs.shape[-1] == 1 else Categorical()
-        labels: NDArray[Any] = self.classes_[scores.mode(outputs)]
+        labels: NDArray[Any] = self.classes_[class_distribution(outputs).mode(outputs)]
         return labels
 
     def _row_weights(self, coded: NDArray[Any], sample_weights: FloatArray) -> FloatArray:

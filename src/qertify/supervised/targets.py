@@ -50,7 +50,8 @@ def checked_target(y: Any, rows: int, several: bool = False) -> NDArray[Any]:
             f"X has {rows:,} rows and y has {len(target):,}. Give one target for each row."
         )
     is_missing = ~np.isfinite(target) if target.dtype.kind == "f" else pd.isna(target)
-    for row, *_ in np.argwhere(is_missing)[:1]:
+    if is_missing.any():
+        row = np.argwhere(is_missing)[0, 0]
         raise InputError(
             f"y[{row}] is {target[row]}; it must not be NaN, empty or infinite. Fill it or drop the"
             " row."

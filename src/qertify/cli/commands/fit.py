@@ -95,7 +95,8 @@ def command(
     settings = shape.beside(circuit) | for_kernels.given() | given(noise=noise, **settings)
     is_kernel = model is not ModelKind.circuit
     asked = settings | running.given() | reading.given()
-    for name in _NOT_FOR_KERNELS if is_kernel else for_kernels.given():
+    unsuited = _NOT_FOR_KERNELS if is_kernel else for_kernels.given()
+    for name in unsuited:
         if name in asked:
             raise InputError(f"--{name.replace('_', '-')} does not go with --model {model}.")
     table = roles.load(data, layout, seed)

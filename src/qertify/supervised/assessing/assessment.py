@@ -56,9 +56,8 @@ class Baseline:
     def shortfall(self, metric: str) -> float:
         """By that metric, lower is better."""
         misranked = None if self.auc is None else 1 - self.auc
-        found = {"balanced-error": self.balanced_error, "mse": self.rmse, "auc": misranked}.get(
-            metric
-        )
+        figures = {"balanced-error": self.balanced_error, "mse": self.rmse, "auc": misranked}
+        found = figures.get(metric)
         return self.test_error if found is None else found
 
 
@@ -122,12 +121,7 @@ def assess(
         metric = certificate.metric
     folds = stand_ins or certificate.folds
     chosen = 0 if stand_ins else certificate.chosen
-    parts = unwrap(folds[0].model)
-    run = map_threads if runs_in_threads(parts.core) and not parts.steps() else map
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        contests = list(run(lambda fold: _Contest.held(task, fold, len(folds)), folds))
+    contests = _contests(task, folds)
     if certificate.positive is None:  # a moved threshold gives up errors on purpose
         *classical, _ = contests[chosen].baselines.items()
         rivals = {name: task.predictor(ask) for name, ask in classical}
@@ -201,6 +195,15 @@ class _Contest:
         trained = [one.part(slice(len(seen))) for one in both]
         held_out = [one.part(slice(len(seen), None)) for one in both]
         return cls(baselines, [seen_outcomes(task, fold.model, seen), *trained], [own, *held_out])
+
+
+def _contests(task: Task, folds: Sequence[Fold]) -> list[_Contest]:
+    parts = unwrap(folds[0].model)
+    run = map_threads if runs_in_threads(parts.core) and not parts.steps() else map
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return list(run(lambda fold: _Contest.held(task, fold, len(folds)), folds))
 
 
 def _outcomes(task: Task, fold: Fold) -> Outcomes:

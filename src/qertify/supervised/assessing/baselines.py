@@ -123,20 +123,24 @@ def trained_baselines(task: Task, model: Any, training: IntArray) -> dict[str, A
     else:
         encoder = ColumnEncoder(include=range(table.shape[1])).fit(table)
     trainer = _Classical(task, fitted, training, lambda rows: encoder.transform(table_of(rows)))
-    constant = "majority class" if task.classifies else "median"
-    if task.classifies:
-        linear = "logistic regression, all features", LogisticRegression(max_iter=500)
-        machine: Any = SVC()
-    else:
-        linear = "ridge regression, all features", Ridge()
-        machine = MultiOutputRegressor(SVR())
     plain = fitted.without_entanglers().fit(table, task.target[training], task.weights[training])
+
+    def plain_outcomes(rows: IntArray) -> Outcomes:
+        answers = answers_of(plain, table_of(rows))
+        return task.outcomes(rows, *answers, getattr(plain, "classes_", ()))
+
+    if task.classifies:
+        constant, machine = "majority class", SVC()
+        linear = "logistic regression, all features", LogisticRegression(max_iter=500)
+    else:
+        constant, machine = "median", MultiOutputRegressor(SVR())
+        linear = "ridge regression, all features", Ridge()
     return dict(
         [
             (constant, functools.partial(task.constant_outcomes, best_constant(task, training))),
             trainer.train(*linear, max(SVM_ROWS, LINEAR_VALUES // encoder.width_)),
             trainer.train("RBF support vector machine, all features", machine, SVM_ROWS),
-            (WITHOUT_ENTANGLERS, lambda rows: circuit_outcomes(task, plain, rows, table_of(rows))),
+            (WITHOUT_ENTANGLERS, plain_outcomes),
         ]
     )
 
@@ -145,11 +149,6 @@ def best_constant(task: Task, rows: IntArray) -> Any:
     """The position of the commonest class among those rows, or their median."""
     truth = task.truth[rows]
     return np.bincount(truth).argmax() if task.classifies else np.median(truth, axis=0)
-
-
-def circuit_outcomes(task: Task, fitted: TableEstimator, rows: IntArray, table: Table) -> Outcomes:
-    """``table`` holds those rows as ``fitted`` takes them."""
-    return task.outcomes(rows, *answers_of(fitted, table), getattr(fitted, "classes_", ()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,15 +82,16 @@ def by_class(found: Assessment, figures: ClassFigures, name_length: int = 24) ->
             f" The bounds are for the delivered model, from the errors counted on its certifying"
             f" {unit}s, and all hold together with {confidence(certificate.delta)} confidence."
         )
-        if few := [at for at, (_, units) in enumerate(counts) if units < FEW_UNITS]:
-            which = "Every class has" if len(few) == len(counts) else "Some classes have"
+        are_few = [units < FEW_UNITS for _, units in counts]
+        if any(are_few):
+            which = "Every class has" if all(are_few) else "Some classes have"
             text += f" {which} fewer than {FEW_UNITS} such {unit}s, too few for a close bound."
     elif certificate.estimate is None:
         text += " This method bounds only the mean error; the default bounds each class too."
     if least := certificate.precision_bounds:
         texts = [f">= {percent(least[label], DOWN)}" for label in found.classes]
         columns["Certified precision"] = texts
-    return Finding("By class", text, [list(columns), *zip(*columns.values(), strict=True)])
+    return Finding("By class", text, _table(columns))
 
 
 def confusion(found: Assessment, figures: ClassFigures) -> Finding:
@@ -155,7 +156,7 @@ def by_target(found: Assessment, figures: ValueFigures, name_length: int = 24) -
         columns[title] = [f"<= {figure(bound, UP)}" for bound in bounds]
     if radii := interval_radii(found):
         columns["Interval"] = [f"+/- {figure(radius, UP)}" for radius in radii]
-    return Finding("Predictions", text, [list(columns), *zip(*columns.values(), strict=True)])
+    return Finding("Predictions", text, _table(columns))
 
 
 def interval_radii(found: Assessment) -> tuple[float, ...]:
@@ -183,7 +184,11 @@ def baselines(found: Assessment) -> Finding:
     )
     if found.certificate.positive is not None:
         text += " Only the circuit's threshold is moved, at a cost in errors, so compare the AUCs."
-    return Finding("Baselines", text, [list(columns), *zip(*columns.values(), strict=True)])
+    return Finding("Baselines", text, _table(columns))
+
+
+def _table(columns: dict[str, list[str]]) -> list[Sequence[str]]:
+    return [list(columns), *zip(*columns.values(), strict=True)]
 
 
 def _estimates(found: Assessment) -> str:

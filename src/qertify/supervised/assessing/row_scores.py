@@ -35,9 +35,8 @@ def _skill(outcomes: Outcomes, reference: FloatArray, power: int) -> FloatArray:
     """Several targets weigh alike, whatever their units."""
     centre = reference.mean(axis=0) if power == 2 else np.median(reference, axis=0)
     spread = np.mean(np.abs(reference - centre) ** power, axis=0)
-    errors = np.abs(outcomes.predictions - outcomes.truth) ** power / np.where(
-        spread > 0, spread, 1
-    )
+    unit = np.where(spread > 0, spread, 1)
+    errors = np.abs(outcomes.predictions - outcomes.truth) ** power / unit
     return np.asarray(1 - errors.reshape(len(errors), -1).mean(axis=1))
 
 

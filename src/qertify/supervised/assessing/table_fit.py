@@ -11,6 +11,7 @@ from qertify.complexity import analyze
 from qertify.errors import InputError
 from qertify.models.predictor import unwrap
 from qertify.supervised.assessing.assessment import (
+    Assessment,
     assess,
     common_units,
     mean_error,
@@ -114,10 +115,6 @@ def fit_table(
         sizes = len(stand_ins[0].training_rows), len(stand_ins[0].certifying_rows)
         notes.append(_AFRESH.format(trained=sizes[0], scored=sizes[1]))
     found = assess(certificate, task, aim, stand_ins)
-    train_error = found.own.train_error  # a backend is not asked twice
-    if stand_ins or found.folds > 1 or len(training) > COMPARED_ROWS:
-        seen = seen_outcomes(task, certificate.model, training)
-        train_error = mean_error([seen], common_units(certificate.folds[certificate.chosen]))
     fisher_rows = take_rows(inputs, certificate.certifying_rows[:FISHER_ROWS])
     return FitResult(
         source=source,
@@ -130,7 +127,7 @@ def fit_table(
         training_rows=len(training),
         certifying_rows=len(certificate.certifying_rows),
         engine=fitted.engine_name(),
-        train_error=train_error,
+        train_error=_training_error(found, task),
         test_error=found.overall.test_error,
         confusion=getattr(found.figures, "confusion", None),
         auc=getattr(found.figures, "auc", None),
@@ -143,6 +140,16 @@ def fit_table(
         assessment=found,
         estimator=fitted,
     )
+
+
+def _training_error(found: Assessment, task: Task) -> float:
+    """Of the delivered model, on all the rows that trained it."""
+    certificate = found.certificate
+    training = certificate.training_rows
+    if not found.is_refitted and found.folds == 1 and len(training) <= COMPARED_ROWS:
+        return found.own.train_error  # a backend is not asked twice
+    seen = seen_outcomes(task, certificate.model, training)
+    return mean_error([seen], common_units(certificate.folds[certificate.chosen]))
 
 
 def _check_is_ours(estimator: Any) -> None:

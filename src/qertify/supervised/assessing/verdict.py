@@ -150,8 +150,7 @@ def _promise(found: Assessment) -> str:
     else:
         cap = figure(certificate.loss_range[1], DOWN)
         limits = f"{figure(certificate.risk_bound, UP)}, with each error capped at {cap}"
-    vacuous = ", which is no better than guessing" * certificate.vacuous
-    text = f"{sure} the {loss} on {new} is at most {limits}{vacuous}."
+    text = f"{sure} the {loss} on {new} is at most {limits}{_if_vacuous(certificate)}."
     if found.metric in _BY_CLASS:
         return f"The classes are uneven, and this method bounds none of them by itself. {text}"
     return text
@@ -161,12 +160,15 @@ def _screening_promise(found: Assessment) -> str:
     certificate = found.certificate
     label = quoted(found.classes)[found.classes.index(certificate.positive)]
     sensitivity, specificity = _screening_bounds(certificate)
-    vacuous = ", which is no better than guessing" * certificate.vacuous
     return (
         f"the sensitivity for {label} on new {certificate.unit}s is at least {sensitivity} and the"
-        f" specificity at least {specificity}{vacuous}. The model answers {label} from a"
-        f" probability of {unwrap(certificate.model).rule.threshold} up."
+        f" specificity at least {specificity}{_if_vacuous(certificate)}. The model answers {label}"
+        f" from a probability of {unwrap(certificate.model).rule.threshold} up."
     )
+
+
+def _if_vacuous(certificate: TableCertificate) -> str:
+    return ", which is no better than guessing" if certificate.vacuous else ""
 
 
 def _screening_bounds(certificate: TableCertificate) -> list[str]:
@@ -193,12 +195,13 @@ def _weighing_of_groups(found: Assessment) -> Iterator[str]:
 
 def _further_promises(found: Assessment) -> Iterator[str]:
     certificate, classes = found.certificate, found.classes
-    claims = {claim.name: claim for claim in certificate.claims}
+    claims = {claim.name for claim in certificate.claims}
     parts = []
     is_screening = certificate.positive is not None
     if "coverage" in claims:
         kind = "prediction sets" if classes else "intervals"
-        parts.append(f"its {kind} hold the truth at least {_least(found, 'coverage')} of the time")
+        coverage = percent(certificate.claim("coverage").low or 0.0, DOWN)
+        parts.append(f"its {kind} hold the truth at least {coverage} of the time")
     if "balanced-error" in claims:
         parts.append(f"the balanced error (the classes' mean) is at most {_most_balanced(found)}")
     if is_screening or certificate.metric in (*_BY_CLASS, "auc"):
@@ -206,9 +209,8 @@ def _further_promises(found: Assessment) -> Iterator[str]:
     if "auc" in claims and (is_screening or certificate.metric != "auc"):
         parts.append(f"the AUC is at least {_least_auc(found)}")
     if least := certificate.precision_bounds:
-        each = list(
-            zip(quoted(classes), (percent(least[one], DOWN) for one in classes), strict=True)
-        )
+        limits = [percent(least[label], DOWN) for label in classes]
+        each = list(zip(quoted(classes), limits, strict=True))
         parts.append(f"the precision is at least {_listed(each)}")
     if parts:
         yield f"Also certified, each with the same confidence: {'; '.join(parts)}."
@@ -217,10 +219,9 @@ def _further_promises(found: Assessment) -> Iterator[str]:
 def _estimates(found: Assessment) -> str:
     figures = found.figures
     if isinstance(figures, ValueFigures):
-        errors = [
-            *zip(quoted(found.targets), map(figure, figures.mean_absolute_errors), strict=True)
-        ]
-        each = errors[0][1] if len(errors) == 1 else _listed(errors)
+        errors = list(map(figure, figures.mean_absolute_errors))
+        named = list(zip(quoted(found.targets), errors, strict=True))
+        each = errors[0] if len(errors) == 1 else _listed(named)
         text = f"a mean absolute error of {each}, and an R^2 of {figures.r2.mean():.2f}"
     else:
         overall = percent(found.overall.test_error)
@@ -259,7 +260,9 @@ def _against_baselines(found: Assessment) -> Iterator[str]:
             f"The best classical baseline is the {best.name.replace(', all features', '')}: {name}"
             f" {theirs}, against the circuit's {measured(found, found.own, found.compared_by)[1]}."
         )
-    by = ", in error rate" * (found.metric == "auc") if found.classes else ", in capped errors"
+    by = ", in capped errors"
+    if found.classes:
+        by = ", in error rate" if found.metric == "auc" else ""
     yield {
         None: "No bound compares them.",
         "beats": f"The circuit is certified to beat every classical baseline{by}. None is tuned.",
@@ -288,10 +291,6 @@ def _bounds(found: Assessment) -> Iterator[tuple[str, str]]:
         limit = error_text(found, certificate.risk_bound, UP)
         capped = "" if found.classes else "capped "
         yield f"Certified {capped}{certificate.loss.partition(' (')[0]}", f"≤ {limit}"
-
-
-def _least(found: Assessment, name: str) -> str:
-    return percent(found.certificate.claim(name).low or 0.0, DOWN)
 
 
 def _least_auc(found: Assessment) -> str:
