@@ -353,3 +353,14 @@ def test_a_kept_column_is_not_taken_for_a_feature_that_is_spelt_alike(cli, table
     table.assign(SIZE=table["ward"]).to_csv("new.csv", index=False)
     printed = printed_table(cli("predict", "model.json", "new.csv", "--keep", "SIZE"))
     assert printed["SIZE"].tolist() == table["ward"].tolist()
+
+
+@pytest.mark.parametrize("preprocess", [True, False])
+def test_predictions_for_a_built_in_table_and_its_file_go_to_an_output(cli, table, preprocess):
+    X, y = qt.load_dataset("iris")
+    model = qt.QuantumClassifier(steps=30, preprocess=preprocess, random_state=0).fit(X, y)
+    qt.save(model, "model.json")
+    X.to_csv("flowers.csv", index=False)
+    for number, source in enumerate(["iris", "flowers.csv"]):
+        assert cli("predict", "model.json", source, "--output", f"{number}.csv").code == 0
+        assert pd.read_csv(f"{number}.csv")["prediction"].tolist() == model.predict(X).tolist()

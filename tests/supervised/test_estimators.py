@@ -377,3 +377,11 @@ def test_a_warning_about_a_range_quotes_the_value_that_caused_it():
     X[:2, 1] = 5, 500
     with pytest.warns(UserWarning, match="as with 500"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("limit", ["_VALUES_PER_BLOCK", "_PROJECTION_ROWS"])
+def test_a_table_that_is_read_in_parts_trains_the_same_model(monkeypatch, limit):
+    estimator = QuantumClassifier(layers=1, steps=5, random_state=0)
+    whole = estimator.fit(*IRIS).predict_proba(IRIS[0])
+    monkeypatch.setattr(f"qertify.supervised.table_estimator.{limit}", 100)
+    np.testing.assert_allclose(estimator.fit(*IRIS).predict_proba(IRIS[0]), whole)
