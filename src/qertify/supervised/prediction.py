@@ -67,7 +67,7 @@ def read_new_rows(
 def _kept_columns(cells: Cells, keep: Sequence[str], features: pd.DataFrame) -> pd.DataFrame:
     """As text, but for those that are features too, which are as the model reads them."""
     kept = typed_table(cells, dict.fromkeys(keep, "text"), only=True)[list(keep)]
-    feature_of = dict(zip(cells.find(list(features)), features.columns, strict=True))
+    feature_of = dict(zip(cells.find(list(features.columns)), features.columns, strict=True))
     for name, column in zip(keep, cells.find(keep), strict=True):
         if column in feature_of:
             kept[name] = features[feature_of[column]]
