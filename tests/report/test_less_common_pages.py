@@ -27,6 +27,6 @@ def test_an_estimate_is_never_called_certified():
 
 
 def test_matchings_and_tall_assignments_are_drawn():
-    assert "matched edges" in text_of(qt.solve("matching", nx.petersen_graph(), budget=50))
+    assert "matched edges" in text_of(qt.solve("matching", nx.petersen_graph(), effort=0.01))
     costs = pd.DataFrame(np.arange(15).reshape(5, 3) % 4, index=[*"abcde"], columns=[*"xyz"])
-    assert "<img" in text_of(qt.solve("assignment", costs, budget=50))
+    assert "<img" in text_of(qt.solve("assignment", costs, effort=0.01))
