@@ -256,3 +256,18 @@ def test_slopes_that_are_kept_belong_to_their_own_call(qubits):
     np.testing.assert_allclose(torch.stack(values).detach(), plain, atol=1e-12)
     expected = qt.vjp(circuit, points, rows, plain[::-1], "statevector")[0]
     np.testing.assert_allclose([one.grad for one in tensors], expected, atol=1e-12)
+
+
+def test_noisy_probabilities_are_differentiated():
+    circuit = qt.noisy(CIRCUIT, qt.Noise(depolarising=0.05))
+    expected = slopes(lambda point: qt.probabilities(circuit, point, ROWS[:1])[0], WEIGHTS)
+    found = jax.jacrev(lambda point: qt.probabilities(circuit, point, ROWS[:1])[0])(WEIGHTS)
+    assert_allclose(found, expected, atol=1e-7)
+
+
+def test_jax_maps_a_change_over_its_points():
+    def change(point):
+        return jax.jvp(lambda own: qt.expectation(CIRCUIT, own, ROWS), (point,), (point,))[1]
+
+    points = jnp.stack([WEIGHTS, WEIGHTS**2])
+    assert_allclose(jax.vmap(change)(points), [change(point) for point in points], atol=1e-12)

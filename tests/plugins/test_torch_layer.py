@@ -516,3 +516,29 @@ except qt.MissingExtraError as error:
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "'torch' extra" in run.stdout
+
+
+def test_a_variable_that_only_an_inner_function_reads_is_watched():
+    scale = 1.0
+
+    def circuit(inputs, weights):
+        def turn(wire):
+            qml.RY(scale * inputs[..., wire], wire)
+
+        for wire in WIRES:
+            turn(wire)
+        return plain(inputs, weights)
+
+    layers = on_both(circuit)
+    assert "not yet called" in repr(layers[0])
+    assert_agree(layers, rows(4, 3), "traced once")
+    scale = 2.0
+    assert_agree(layers, rows(4, 3), "traced once")
+
+
+def test_the_inputs_may_go_by_another_name(monkeypatch):
+    monkeypatch.setattr(qml.qnn.TorchLayer, "_input_arg", "inputs")  # restored afterwards
+    qt.TorchLayer.set_input_argument("x")
+    layers = on_both(lambda x, weights: plain(x, weights))
+    assert layers[0].input_arg == "x"
+    assert_agree(layers, rows(4, 3), "traced once")

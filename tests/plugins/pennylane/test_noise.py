@@ -226,3 +226,28 @@ def test_a_noisy_layer_is_traced_once(readout_prob):
     expected = (1 - 2 * (readout_prob or 0)) * theirs(layer.weights, torch.tensor(ROWS))
     assert_allclose(found.detach(), expected.detach(), atol=1e-9)
     assert "traced once" in repr(layer)
+
+
+LOADINGS = {
+    "real": lambda w, x: qml.AmplitudeEmbedding(x, [2, "a"], pad_with=0.5, normalize=True),
+    "trained": lambda w, x: qml.StatePrep(w.ravel()[:4], [2, "a"], normalize=True),
+    "complex": lambda w, x: qml.StatePrep(np.array([0.6, 0.8j]), [0]),
+}
+
+
+@pytest.mark.parametrize("name", LOADINGS)
+def test_amplitudes_are_loaded_before_noise(name):
+    def gates(weights, inputs):
+        LOADINGS[name](weights, inputs)
+        layers(weights, inputs)
+
+    ours, theirs = both(lambda: [qml.expval(qml.Y(2)), qml.probs([0, "a"])], gates)
+    for found, expected in zip(ours(WEIGHTS, ROWS), theirs(WEIGHTS, ROWS), strict=True):
+        assert_allclose(found, expected, atol=1e-9)
+    assert_allclose(gradient(ours, "torch"), gradient(theirs, "torch"), atol=1e-8)
+
+
+def test_shots_of_a_matrix_observable_have_its_mean():
+    ours, theirs = both(MEASUREMENTS["hermitian"])
+    sampled = qml.set_shots(ours, 200_000)(WEIGHTS, ROWS[0])
+    assert sampled == pytest.approx(theirs(WEIGHTS, ROWS[0]), abs=0.05)
