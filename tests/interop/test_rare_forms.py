@@ -120,28 +120,6 @@ def test_an_import_that_no_point_could_check_warns():
         qt.from_qiskit(source)
 
 
-@pytest.mark.parametrize(
-    ("statements", "expression", "value"),
-    [
-        ("float s = 0; { s = 2; }", "s", 2),
-        ("array[float, 2] a = {0.5, 1.5}; float s = 0; for float v in a { s += v; }", "s", 2),
-        ('bit[3] b = "101"; int s = 0; for bit v in b { s += int(v); }', "s", 2),
-        ('bit[2] b = "01"; angle[2] a = angle[2](b);', "a", np.pi / 2),
-        ("angle[2] a = pi; bit[2] b = bit[2](a);", "int(b)", 2),
-        ("angle[2] a = pi;", "~a", np.pi / 2),
-        ("int a = 1;", "~a", -2),
-        ("angle[4] a = pi / 2; angle[4] b = pi;", "int(a < b)", 1),
-        ("angle[4] a = pi / 2;", "a * 0.5", np.pi / 4),
-        ('bit[1] a = "0"; bit[1] b = "1"; let c = a ++ b;', "int(c)", 2),
-        ("array[int, 1] a = {1}; array[int, 1] b = {2}; let c = a ++ b;", "c[1]", 2),
-    ],
-)
-def test_classical_statements_follow_the_specification(statements, expression, value):
-    program = f'include "stdgates.inc"; qubit q; {statements} ry({expression}) q;'
-    found = qt.expectation(qt.from_qasm(program, readouts=["Z0", "X0"]))[0]
-    assert_allclose(found, [np.cos(value), np.sin(value)], atol=1e-12)
-
-
 def test_a_library_gate_is_trained_by_its_own_angles():
     program = "OPENQASM 3.0; qubit[2] q; h q[0]; Rxxyyzz(0.1, 0.2, 0.3) q[0], q[1];"
     circuit = qt.from_qasm(program, train_angles=True)

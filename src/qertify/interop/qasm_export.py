@@ -9,6 +9,7 @@ from qertify.circuits import GATES, Angle, Call, Circuit, Constant, Gate, as_ang
 from qertify.circuits.angles import ZERO, walk
 from qertify.circuits.names import Values, bound_values
 from qertify.errors import InputError, TooLargeError
+from qertify.interop.refusals import check_amplitudes
 from qertify.interop.unitaries import Letters, rotations_of, state_preparation, total
 
 _MAX_WRITTEN = 100_000_000
@@ -78,9 +79,9 @@ def to_qasm(
     identifiers = _identifiers(free)
     lines = [_HEADERS[version], *(f"input float[64] {name};" for name in identifiers.values())]
     lines.append(f"qreg q[{circuit.qubits}];" if version == 2 else f"qubit[{circuit.qubits}] q;")
+    loading = _amplitude_gates(circuit, bound)
     gates, phase = _in_library(
-        [*_amplitude_gates(circuit, bound), *circuit.unitary_gates("be written as OpenQASM")],
-        version,
+        [*loading, *circuit.unitary_gates("be written as OpenQASM")], version
     )
     phase += circuit.phase
     if version == 2 and phase != ZERO:
@@ -103,10 +104,10 @@ def _amplitude_gates(circuit: Circuit, bound: Mapping[str, float]) -> Sequence[G
         raise InputError(
             "The gates that load amplitudes depend on the row. Pass one row of inputs."
         )
-    largest = max(abs(bound[name]) for name in circuit.input_names)
-    if not largest:
-        raise InputError("The inputs are all zero, so they are not the amplitudes of any state.")
-    amplitudes = [Constant(bound[name] / largest) for name in circuit.input_names]
+    row = [bound[name] for name in circuit.input_names]
+    check_amplitudes(row)
+    largest = max(map(abs, row))
+    amplitudes = [Constant(value / largest) for value in row]
     return state_preparation(amplitudes, circuit.amplitude_qubits).gates
 
 

@@ -118,10 +118,9 @@ def _check_agreement(first: Circuit, second: Circuit) -> None:
     """Two readings agree if their gates do, or else their readouts."""
     is_alike = _structure(first) == _structure(second)
     for point in fresh_points(first):
-        if not (
-            is_alike and np.allclose(_angles(first, point), _angles(second, point), rtol=1e-12)
-        ):
-            check_readouts(first, point, readouts_at(second, point), _ADVICE)
+        if is_alike and np.allclose(_angles(first, point), _angles(second, point), rtol=1e-12):
+            continue
+        check_readouts(first, point, readouts_at(second, point), _ADVICE)
 
 
 def _structure(circuit: Circuit) -> list[tuple[str, tuple[int, ...], str]]:

@@ -6,10 +6,10 @@ from typing import Any
 from qertify.base.imports import require
 from qertify.circuits import Channel, Circuit
 from qertify.circuits.names import Values, bound_values
-from qertify.errors import InputError
 from qertify.interop.channels import exportable_gates
 from qertify.interop.qiskit_angles import expression_of
 from qertify.interop.qiskit_channels import instruction_of
+from qertify.interop.refusals import check_amplitudes
 
 
 def to_qiskit(circuit: Circuit, weights: Values | None = None, inputs: Values | None = None) -> Any:
@@ -64,6 +64,5 @@ def _amplitudes(circuit: Circuit, values: Mapping[str, Any], is_bound: bool) -> 
     if not is_bound:
         library = require("qiskit_machine_learning.circuit.library.raw_feature_vector", "qiskit")
         return library.ParameterizedInitialize(amplitudes)
-    if not any(amplitudes):
-        raise InputError("The inputs are all zero, so they are not the amplitudes of any state.")
+    check_amplitudes(amplitudes)
     return require("qiskit.circuit.library", "qiskit").StatePreparation(amplitudes, normalize=True)

@@ -1,7 +1,7 @@
-"""How an import says no: its limits, and where and why it stopped."""
+"""How an import or an export says no: its limits, and where and why it stopped."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from qertify.errors import InputError, MissingExtraError, TooLargeError
 
@@ -43,6 +43,11 @@ def check_condition_size(bits: int) -> None:
         raise TooLargeError(
             f"it depends on {bits} measurements, and the limit is {MAX_CONDITION_BITS}"
         )
+
+
+def check_amplitudes(row: Iterable[float]) -> None:
+    if not any(row):
+        raise InputError("The inputs are all zero, so they are not the amplitudes of any state.")
 
 
 class OperationCount:

@@ -44,6 +44,10 @@ class _UnknownOutcomeError(UnsupportedError):
     clbit: int
 
 
+def not_real() -> UnsupportedError:
+    return unsupported("a duration or a complex number here", "use real numbers")
+
+
 class Evaluator:
     """Computes expressions in the current scope.
 
@@ -197,7 +201,7 @@ class Evaluator:
                 return shape[0 if node.index is None else whole(self.known(node.index))]
             case ast.FunctionCall():
                 return self._called(node)
-        raise unsupported("a duration or a complex number here", "use real numbers")
+        raise not_real()
 
     def _called(self, node: Any) -> Any:
         name = _SHORT_NAMES.get(node.name.name, node.name.name)

@@ -12,7 +12,7 @@ from qertify.circuits import Weight
 from qertify.circuits.circuit import check_size
 from qertify.circuits.names import entry_name
 from qertify.errors import InputError, TooLargeError
-from qertify.interop.qasm_reader.expressions import Evaluator
+from qertify.interop.qasm_reader.expressions import Evaluator, not_real
 from qertify.interop.qasm_reader.gate_calls import StepWriter
 from qertify.interop.qasm_reader.library import library
 from qertify.interop.qasm_reader.values import Bits, Type, number
@@ -172,8 +172,7 @@ class Interpreter:
 
     def _variable(self, node: Any) -> Any:
         if isinstance(node.type, ast.DurationType | ast.StretchType | ast.ComplexType):
-            # Only a use outside a delay is refused.
-            return unsupported("a duration or a complex number here", "use real numbers")
+            return not_real()  # raised only by a use outside a delay
         place = self._new(node.type)
         if getattr(node, "init_expression", None) is not None:
             self._assign(place, node.init_expression)

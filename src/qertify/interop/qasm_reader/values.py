@@ -120,9 +120,8 @@ def cast(value: Any, target: Type) -> Any:
             return (int(number(value)) + half) % (2 * half) - half
         case "float":
             found = real(value)
-            return (
-                found if isinstance(found, Angle) else float(_FLOATS.get(size or 0, float)(found))
-            )
+            rounded = _FLOATS.get(size or 0, float)
+            return found if isinstance(found, Angle) else float(rounded(found))
         case "angle" if isinstance(value, Bits):
             return Turn.nearest(int(value) * math.tau / 2 ** len(value.bits), size)
         case "angle":
