@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
-from qiskit import ClassicalRegister
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Parameter
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
+from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 from qiskit_machine_learning.algorithms import VQC, VQR, NeuralNetworkClassifier
 from qiskit_machine_learning.neural_networks import EstimatorQNN, SamplerQNN
 from qiskit_machine_learning.optimizers import COBYLA
-from scipy.stats import beta
+from scipy.stats import beta, norm
 
 import qertify as qt
 
@@ -85,6 +87,46 @@ def test_one_output_is_read_by_its_sign():
         assert certificate.empirical_risk == pytest.approx(1 - model.score(X, y))
     with pytest.raises(qt.InputError, match="label 0"):
         qt.certify_fitted(model, X, CLASSES)
+
+
+NOISE = 0.2
+ANGLES = np.pi / 2 + np.random.default_rng(0).uniform(-0.3, 0.3, (200, 1))
+SIGNS = np.where(ANGLES[:, 0] < np.pi / 2, 1, -1)
+NOISY_ERROR = norm.cdf(-abs(np.cos(ANGLES)) / NOISE).mean()
+
+
+def noisy_cosine(seed):
+    """Without its noise, it makes no error on ``ANGLES`` at the weight 0."""
+    angle, weight, circuit = Parameter("angle"), Parameter("weight"), QuantumCircuit(1)
+    circuit.ry(angle + weight, 0)
+    return EstimatorQNN(
+        circuit=circuit,
+        input_params=[angle],
+        weight_params=[weight],
+        estimator=StatevectorEstimator(seed=seed),
+        default_precision=NOISE,
+    )
+
+
+def test_a_seeded_primitive_is_not_certified_on_one_draw_of_its_noise():
+    network = noisy_cosine(seed=0)
+    found = qt.certify_fitted(network, ANGLES, SIGNS, weights=[0.0], outputs="sign")
+    answers = np.sign(network.forward(ANGLES, [0.0]))[:, 0]
+    assert found.empirical_risk == pytest.approx(np.mean(answers != SIGNS))
+    assert found.empirical_risk == pytest.approx(NOISY_ERROR, abs=0.1)
+
+
+def test_a_torch_connector_must_draw_new_noise_in_each_call():
+    pytest.importorskip("torch")
+    from qiskit_machine_learning.connectors import TorchConnector
+
+    def certified(seed):
+        model = TorchConnector(noisy_cosine(seed), np.zeros(1))
+        return qt.certify_fitted(model, ANGLES, SIGNS, outputs="sign")
+
+    with pytest.raises(qt.InputError, match="fixed seed"):
+        certified(0)
+    assert certified(np.random.default_rng(0)).empirical_risk == pytest.approx(NOISY_ERROR, abs=0.1)
 
 
 def test_a_vqr():

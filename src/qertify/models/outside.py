@@ -54,7 +54,10 @@ class OutsidePredictor(Predictor):
 
     def outputs(self, X: Any) -> FloatArray:
         """The program's own, as (rows, outputs)."""
-        outputs = np.array([self.program.outputs(row) for row in self.rows(X)])
+        if isinstance(self.program, QiskitProgram):
+            outputs = self.program.batch_outputs(self.rows(X))
+        else:
+            outputs = np.array([self.program.outputs(row) for row in self.rows(X)])
         check_finite(outputs, "outputs")
         return outputs
 

@@ -1,6 +1,7 @@
 """A user's own trained program, frozen: a Torch module, a QNode or a Qiskit network.
 
-Each runs one row at a time, so that no row's answer can depend on the others.
+A module or a function runs one row at a time, so that no row's answer can depend on the others.
+A Qiskit network keeps the rows of a batch apart by itself.
 """
 
 import copy
@@ -21,9 +22,13 @@ from qertify.base.functions import rebound, replace_functions
 from qertify.base.imports import load_module
 from qertify.circuits import Circuit
 from qertify.errors import InputError
+from qertify.models.predictor import is_a
 
 Layer = tuple[Circuit, FloatArray]
 """A circuit, and its trained weights."""
+
+_ROW_BY_ROW = "It is given one row at a time, and its answer depends on no earlier row."
+_PROBED_ROWS = 16
 
 
 class TorchProgram:
@@ -32,11 +37,15 @@ class TorchProgram:
     With ``simulated``, qertify's layers stand in for PennyLane's and Qiskit's.
     """
 
+    assumption = _ROW_BY_ROW
+
     def __init__(self, module: Any, example: Any, simulated: bool) -> None:
         torch = load_module("torch")
         module = _own_copy(module)
         if simulated:
             module = load_module("qertify.plugins.torch_layer.layer").with_our_layers(module)
+        else:
+            _check_noise_is_fresh(module)
         self.module = module.eval().requires_grad_(False)
         tensors = [*self.module.parameters(), torch.zeros(1)]
         self._like = next(tensor for tensor in tensors if tensor.is_floating_point())
@@ -117,6 +126,8 @@ class TorchProgram:
 class FunctionProgram:
     """A QNode, or a function that calls one, on a copy of its weights and on its own device."""
 
+    assumption = _ROW_BY_ROW
+
     def __init__(self, function: Any, weights: Mapping[str, Any] | None, example: Any) -> None:
         self.function = function
         arguments = inspect.signature(function).parameters
@@ -174,6 +185,11 @@ class FunctionProgram:
 class QiskitProgram(FunctionProgram):
     """One of Qiskit's networks, or a model that was fitted round one, on its own primitive."""
 
+    assumption = (
+        "Its rows go in as one batch. A primitive with a fixed seed may repeat its noise in every"
+        " call, and the bound then does not cover calls with a few rows each."
+    )
+
     def __init__(self, model: Any, weights: Any) -> None:
         self._kind = type(model).__name__
         self._start = None
@@ -195,15 +211,41 @@ class QiskitProgram(FunctionProgram):
     def initial_weights(self) -> FloatArray | None:
         return self._start
 
-    def _forward(self, row: NDArray[Any], weights: FloatArray) -> Any:
-        outputs = self._network.forward(row[None], weights)
-        return outputs.todense() if self._network.sparse else outputs
+    def batch_outputs(self, rows: NDArray[Any]) -> FloatArray:
+        """As its ``predict`` runs them. Row by row, a seeded primitive would repeat one draw."""
+        return _network_outputs(self._network, rows, self._weights["weights"])
+
+    def _forward(self, row: NDArray[Any], weights: FloatArray) -> FloatArray:
+        return _network_outputs(self._network, row[None], weights)
 
     @cached_property
     def _layer(self) -> Layer:
         from qertify.interop import from_qiskit
 
         return from_qiskit(self._network), self._weights["weights"]
+
+
+def _network_outputs(network: Any, rows: NDArray[Any], weights: FloatArray) -> FloatArray:
+    outputs = network.forward(rows.reshape(len(rows), -1), weights)
+    dense = outputs.todense() if network.sparse else outputs
+    return as_floats(dense, "The outputs").reshape(len(rows), -1)
+
+
+def _check_noise_is_fresh(module: Any) -> None:
+    """Refuse a Qiskit layer whose noise differs within a batch, but is the same in every call."""
+    for layer in module.modules():
+        if not is_a(layer, "qiskit_machine_learning.connectors", "TorchConnector"):
+            continue
+        network = layer.neural_network
+        rows, weights = np.ones((_PROBED_ROWS, network.num_inputs)), np.ones(network.num_weights)
+        runs = (_network_outputs(network, rows, weights) for _ in range(3))
+        first = next(runs)
+        if not np.allclose(first, first[0]) and all(np.array_equal(first, one) for one in runs):
+            raise InputError(
+                "The primitive of a TorchConnector has a fixed seed. Rows are certified one at a"
+                " time, so all would get the same draw of its noise, and the bound would not hold"
+                " for a batch. Give the network an estimator or a sampler without a seed."
+            )
 
 
 def _like_a_row(X: Any, weights: Iterable[Any]) -> Any:

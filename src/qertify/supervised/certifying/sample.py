@@ -27,7 +27,6 @@ from qertify.supervised.row_weights import checked_weights
 from qertify.supervised.table_estimator import TableEstimator
 from qertify.supervised.targets import checked_target
 
-_ROW_BY_ROW = "It is given one row at a time, and its answer depends on no earlier row."
 _UNWEIGHTED = (
     "sample_weight steered the training only. Every figure here is of the unweighted loss."
 )
@@ -136,7 +135,8 @@ class Sample:
         if not isinstance(model, OutsidePredictor):
             return subject.run_by(model, "row")
         named = f"this very {model.program.name}, {model.rule()}"
-        return replace(subject, predictor=named, engine="its own code").assuming(_ROW_BY_ROW)
+        subject = replace(subject, predictor=named, engine="its own code")
+        return subject.assuming(model.program.assumption)
 
 
 def rows_and_targets(estimator: Any, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
