@@ -274,7 +274,16 @@ class UnseededDays(Curriculum):
         return np.random.default_rng().random() < (0.9 if self.played % 5 == 1 else 0.1)
 
 
-@pytest.mark.parametrize("source", [Curriculum, UnseededDays])
+class GrowingCourse(Curriculum):
+    """Later episodes begin as the first do, and then go on to lose it all."""
+
+    def step(self, action):
+        self.steps += 1
+        is_last = self.steps == (2 if self.played <= 50 else 3)
+        return np.zeros(2), 0.5 if self.steps < 3 else -1.0, is_last, False, {}
+
+
+@pytest.mark.parametrize("source", [Curriculum, UnseededDays, GrowingCourse])
 def test_a_first_episode_is_not_certified_for_the_later_ones(policy, source):
     environment = Environment(source, return_range=RANGE)
     with pytest.raises(qt.InputError, match="from one episode to the next"):

@@ -128,12 +128,12 @@ def _repeats_exactly(
     seeds: IntArray,
     returns: FloatArray,
 ) -> bool:
-    """Whether the same actions earn the same in one copy, episode after episode."""
+    """Whether the same actions earn the same in one copy, and end it, episode after episode."""
     with one_copy(environment.make, shared, environment.reader) as used:
         for seed, outcomes, first in zip(seeds.tolist(), chosen, returns, strict=True):
             actions = environment.actions(np.concatenate(outcomes))
             again = used(seed).earned(seed, actions.copy())
-            if again != first:  # the copies may only have drawn other maps when they were made
+            if again != (first, True):  # the copies may only have drawn other maps when made
                 with one_copy(environment.make, shared, environment.reader) as new:
                     if again != new(seed).earned(seed, actions):
                         return False

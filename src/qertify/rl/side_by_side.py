@@ -195,8 +195,8 @@ class Copies:
         earned = self.reader.one_each(rewards, "a reward").astype(np.float64)
         return Step(*seen, earned, terminated, truncated)
 
-    def earned(self, seed: int, actions: NDArray[Any]) -> float:
-        """The return of one episode whose actions are known, so that nothing else need be read."""
+    def earned(self, seed: int, actions: NDArray[Any]) -> tuple[float, bool]:
+        """The return of an episode whose actions are known, and whether it ended within them."""
         self.reset([seed])
         env, rewards = self._copies[0], []
         try:
@@ -209,7 +209,8 @@ class Copies:
         except Exception as error:
             raise raised(self.reader.name, "step", error) from error
         # In order, to round as a running total does.
-        return float(self.reader.one_each(rewards, "a reward").cumsum(dtype=np.float64)[-1])
+        total = self.reader.one_each(rewards, "a reward").cumsum(dtype=np.float64)[-1]
+        return float(total), bool(terminated or truncated)
 
     def close(self) -> None:
         while self._copies:
