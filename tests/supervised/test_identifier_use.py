@@ -90,7 +90,19 @@ def test_rows_that_share_an_identifier_get_no_bound_until_it_is_their_group(X):
     assert qt.certify_fitted(found.model, X, LABELS).no_bound_because == found.no_bound_because
     with pytest.raises(qt.InputError, match=f"pass --group {name!r}"):
         qt.certify(QUICK, X, LABELS, sensitivity=0.8)
-    assert qt.certify(QUICK, X, LABELS, groups=PATIENTS, train_share=0.5).estimate is None
+    assert qt.certify(QUICK, X, LABELS, groups=PATIENTS // 5, train_share=0.5).estimate is None
+
+
+def test_an_identifier_must_stay_within_the_groups_that_are_named():
+    rng = np.random.default_rng(0)
+    patients, visits = np.arange(400) // 10, np.arange(400) // 2
+    X = NOISE / 100 + rng.normal(size=(40, 2))[patients]
+    X.index = pd.Index(patients, name="patient_id")
+    y = rng.integers(2, size=40)[patients]  # so every model errs on half of new patients
+    by_visit = qt.certify(TREE, X, y, groups=visits)
+    assert by_visit.risk_bound == 1 and "share each 'patient_id'" in by_visit.no_bound_because
+    assert 0.5 < qt.certify(TREE, X, y, groups=patients // 2).risk_bound < 1
+    assert qt.certify(TREE, X, y, groups=range(400)).estimate is None
 
 
 def test_categories_and_plain_copies_are_no_shared_identifiers():

@@ -44,7 +44,8 @@ def unless_identified(folds: list[Fold], sample: Sample, include: Include) -> li
     include = [include] if isinstance(include, str) else include
     included = {*include, *(getattr(unwrap(first.model).core, "include", None) or ())}
     unclaimed = [at for at, name in enumerate(cells.columns) if included.isdisjoint((at, name))]
-    if sample.unit == "row" and (name := _shared_identifier(cells, unclaimed)):
+    is_vouched_for = sample.unit != "row" and sample.units.max() + 1 == len(cells)
+    if not is_vouched_for and (name := _shared_identifier(cells, unclaimed, sample.units)):
         return [_ungrouped(first, sample, name)]
     if _leaves_them_out(first.model):
         return folds
@@ -61,14 +62,16 @@ def unless_identified(folds: list[Fold], sample: Sample, include: Include) -> li
     return folds
 
 
-def _shared_identifier(cells: pd.DataFrame, unclaimed: list[int]) -> str | None:
-    """The name of an identifier that different rows share. Plain copies are dealt with apart."""
+def _shared_identifier(cells: pd.DataFrame, unclaimed: list[int], units: IntArray) -> str | None:
+    """The name of an identifier that different units share. Plain copies are dealt with apart."""
     named = unclaimed if column_names(cells) else []
     levels = (cells.index.get_level_values(at) for at in range(cells.index.nlevels))
     indexes = [pd.Series(level, name=level.name) for level in levels if level.name is not None]
     for column in (*indexes, *(cells.iloc[:, at] for at in named)):
         if distinct := shared_values(column):
-            rows = count_distinct_rows(cells[column.notna().to_numpy()])
+            filled = column.notna().to_numpy()
+            pairs = pd.DataFrame({"id": column.to_numpy(), "unit": units})
+            rows = min(count_distinct_rows(table[filled]) for table in (cells, pairs))
             if rows - distinct > HARMLESS_COPIES * math.sqrt(len(cells)):
                 return str(column.name)
     return None
