@@ -1,5 +1,6 @@
 """Problems and circuits that users write themselves, through public names only."""
 
+import csv
 import itertools
 import json
 import re
@@ -440,6 +441,41 @@ def test_an_array_is_read_from_a_table_with_the_right_columns(tmp_path):
     assert read_like(np.eye(13), path, "0,1.5\n1.5,0\n").tolist() == [[0, 1.5], [1.5, 0]]
     with pytest.raises(qt.InputError, match="needs 2"):
         read_like(points, path, "id,x,y\n1,0.5,1\n2,2,3\n")
+
+
+class Jobs(NamedTuple):
+    hours: np.ndarray
+    due: np.ndarray
+
+
+def test_vectors_of_one_length_are_read_from_columns_by_name(tmp_path):
+    path, jobs = tmp_path / "jobs.csv", Jobs(np.arange(13), np.ones(13))
+    text = "job;due;hours\nsaw;2,5;4\nsand;7;1\n"
+    found = read_like(jobs, path, text)
+    assert (found.hours.tolist(), found.due.tolist()) == ([4, 1], [2.5, 7])
+    assert found.hours.dtype == jobs.hours.dtype
+    assert read_like(jobs._asdict(), path, text)["due"].tolist() == [2.5, 7]
+    with pytest.raises(qt.InputError, match="needs the columns hours, due"):
+        read_like(jobs, path, "due,time\n2,4\n7,1\n")
+    with pytest.raises(qt.InputError, match="not JSON"):
+        read_like(Jobs(np.arange(13), np.ones(2)), path, text)
+
+
+@pytest.mark.parametrize(
+    ("solution", "rows"),
+    [
+        ((2, 0, 1), [["solution"], ["2"], ["0"], ["1"]]),
+        (
+            {"packed": (1, 0), "room": 0.5},
+            [["key", "value"], ["packed", "[1, 0]"], ["room", "0.5"]],
+        ),
+    ],
+)
+def test_a_solution_is_saved_in_the_format_that_its_name_says(solution, rows, tmp_path):
+    Blind().write(None, solution, tmp_path / "best.csv")
+    assert list(csv.reader((tmp_path / "best.csv").read_text().splitlines())) == rows
+    Blind().write(None, solution, tmp_path / "best.json")
+    assert (tmp_path / "best.json").read_text().strip() == json.dumps(solution)
 
 
 def test_a_graph_file_keeps_its_numbers_or_says_that_it_does_not(stable, tmp_path):

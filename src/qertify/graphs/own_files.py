@@ -19,13 +19,15 @@ _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def read_like(example: Any, path: Path, **options: Any) -> Any:
-    """A NetworkX graph from a graph file, an array from a table, or any plain data from JSON."""
+    """A NetworkX graph from a graph file, arrays from a table, or any plain data from JSON."""
     if hasattr(example, "is_directed") and not example.is_directed():
         return _graph_like(example, read_graph(path, **options))
     file = InstanceFile(path, **options)
     is_json = file.text.lstrip().startswith(("[", "{"))
     if isinstance(example, np.ndarray) and example.ndim in (1, 2) and not is_json:
         return _numbers_like(example, _table_like(example, file), str(path))
+    if not is_json and (names := _column_names(example)):
+        return _like(example, _named_columns(names, file), str(path))
     try:
         content = json.loads(file.data)  # JSON is Unicode, so no code page is guessed
     except (ValueError, RecursionError) as error:
@@ -70,20 +72,47 @@ def _table_like(example: FloatArray, file: InstanceFile) -> FloatArray:
     return values if example.ndim == 2 else values[:, 0]
 
 
+def _column_names(example: Any) -> list[str]:
+    """The fields of a record that holds only vectors of one length, as a table does. Else none."""
+    fields = _fields(example) or {}
+    if not all(isinstance(name, str) for name in fields):
+        return []
+    shapes = {part.shape if isinstance(part, np.ndarray) else () for part in fields.values()}
+    return list(fields) if [len(shape) for shape in shapes] == [1] else []
+
+
+def _named_columns(names: list[str], file: InstanceFile) -> dict[str, FloatArray]:
+    from qertify.graphs.table_columns import number_block
+
+    cells = file.cells(known=names)
+    if not set(names) <= set(cells.columns):
+        raise InputError(
+            f"{cells.summary} An instance of this problem needs the columns {', '.join(names)}."
+            f" Name them so, or save it as JSON. {_REMEDY}"
+        )
+    return dict(zip(names, number_block(cells, names, file.decimal).T.copy(), strict=True))
+
+
+def _fields(example: Any) -> Mapping[Any, Any] | None:
+    """The parts of a dict, a named tuple or a dataclass, by name."""
+    if hasattr(example, "_asdict"):
+        return dict(example._asdict())
+    if dataclasses.is_dataclass(example) and not isinstance(example, type):
+        names = [field.name for field in dataclasses.fields(example) if field.init]
+        return {name: getattr(example, name) for name in names}
+    return example if isinstance(example, Mapping) else None
+
+
 def _like(example: Any, content: Any, where: str) -> Any:
     if type(example) in (int, bool, str) and type(content) is type(example):
         return content  # as it is, for a float would round a large whole number
     if isinstance(example, np.ndarray | np.generic | int | float):
         return _numbers_like(example, content, where)
-    if hasattr(example, "_asdict"):
-        return type(example)(**_fields_like(example._asdict(), content, where))
-    if dataclasses.is_dataclass(example) and not isinstance(example, type):
-        names = [field.name for field in dataclasses.fields(example) if field.init]
-        fields = {name: getattr(example, name) for name in names}
-        return type(example)(**_fields_like(fields, content, where))
     if isinstance(example, Mapping):
         is_numbered = all(isinstance(key, int | np.integer) for key in example)
         return (_numbered_like if is_numbered else _fields_like)(example, content, where)
+    if (fields := _fields(example)) is not None:
+        return type(example)(**_fields_like(fields, content, where))
     if isinstance(example, list | tuple | set | frozenset) and isinstance(content, list):
         return _items_like(example, content, where)
     if example is None:

@@ -21,6 +21,7 @@ from qertify.graphs.own_files import read_like
 from qertify.graphs.policy import CircuitKind, CircuitPolicy, Policy, greedy_moves
 from qertify.graphs.rules import InstanceT, Rules
 from qertify.graphs.stepping import FirstFeatureRule
+from qertify.graphs.writing import write_plain
 
 POOLED = CircuitKind("pooled.policy.PooledPolicy", takes=("rules", "example", "depth"))
 _RANDOM_RUNS = 20
@@ -183,7 +184,8 @@ class Problem(Rules[InstanceT]):
         """Read an instance from a file, in the likeness of one that ``generate`` gives.
 
         A NetworkX graph is read from any graph file, an array from a table or JSON, and a list,
-        dict, named tuple or dataclass from JSON.
+        dict, named tuple or dataclass from JSON. If its fields are all vectors of one length, it is
+        also read from a table's columns of those names.
 
         Args:
             path: the file.
@@ -212,14 +214,18 @@ class Problem(Rules[InstanceT]):
         return solution
 
     def write(self, instance: InstanceT, solution: Any, path: Path) -> None:
-        """Save a solution, by default as JSON.
+        """Save a solution: by default as a table if the name ends in ``.csv``, and else as JSON.
 
         Args:
             instance: what ``generate`` or ``read`` gave.
             solution: the last state of a run.
             path: the file.
         """
-        write_atomically(path, json.dumps(plain_solution(self.labelled(instance, solution))) + "\n")
+        shown = plain_solution(self.labelled(instance, solution))
+        if path.suffix.lower() == ".csv":
+            write_plain(path, shown)
+        else:
+            write_atomically(path, json.dumps(shown) + "\n")
 
     # What follows calls the methods above.
 

@@ -212,6 +212,7 @@ class Solution(Answer):
 
         Args:
             path: the file. A tour is written as CSV if it ends in ``.csv``, and else for TSPLIB.
+                Your own problem's solution is likewise CSV, and else JSON.
         """
         self.problem.write(self.instance, (self.polished or self).nodes, Path(path))
 

@@ -277,7 +277,7 @@ class TransferResult(Result):
         names = dict.fromkeys(name for row in self._rows for name in row.baselines)
         text = (
             "Mean ratios on the first instances of each size only, so rough where those are few. A"
-            " dash was skipped as too slow."
+            " dash marks a method that was skipped as too slow."
         )
         return text, [
             ("size", *(row.size for row in self._rows)),
