@@ -201,3 +201,32 @@ def test_the_report_keeps_labels_as_text():
     html = qt.report(result).html()
     assert "<b>" not in html
     assert all(text in html for text in ("&lt;b&gt;", "ZeroDivisionError", "<img"))
+
+
+def screening_table():
+    dose = np.random.default_rng(0).normal(size=400)
+    return pd.DataFrame({"dose": dose, "ill": np.where(dose > 1.3, "yes", "no")})
+
+
+def test_a_sweep_says_why_it_has_no_bound():
+    table = screening_table().assign(age=40, patient=[f"P{row // 4:03}" for row in range(400)])
+    fixed = {"data": table, "target": "ill", "certify": True, "qubits": 2, "layers": 1}
+    study = qt.Study("classify", {"ignore": ["age", "patient"]}, fixed, seeds=1)
+    with pytest.warns(UserWarning, match="No bound can be claimed"):
+        result = qt.sweep(study, workers=1)
+    (failure,) = result.failures
+    assert "several rows share each 'patient'" in str(failure)
+    assert result.rows[-1]["risk_bound"] < 0.2
+
+
+def test_a_sweep_on_uneven_classes_shows_a_constant_answer_and_can_weigh_them():
+    table = screening_table()
+    table["dose"] += np.random.default_rng(1).normal(0, 2, 400)  # too weak to outvote "no"
+    fixed = {"data": table, "target": "ill", "qubits": 2, "layers": 1}
+    grid = {"class_weight": ["none", "balanced"]}
+    plain, weighed = qt.sweep(qt.Study("classify", grid, fixed, seeds=2), workers=1).rows
+    assert plain["test_error"] < 0.15
+    assert plain["balanced_error"] == pytest.approx(0.5, abs=0.03)
+    assert weighed["balanced_error"] < 0.42
+    with pytest.raises(qt.InputError, match="class_weight is for"):
+        qt.Study("regress", grid, {"data": "diabetes"})

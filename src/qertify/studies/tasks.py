@@ -4,6 +4,7 @@ A setting left as ``None`` has the default of the call behind it.
 """
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
@@ -129,6 +130,7 @@ def _table_task(regression: bool) -> Callable[..., Metrics]:
         entangler: Entangler = "ring",
         readout: str | None = None,
         train_angles: bool = False,
+        class_weight: Literal["none", "balanced"] = "none",
         noise: AnyNoise = None,
         shots: ShotsSetting = None,
         certify: bool = False,
@@ -143,6 +145,8 @@ def _table_task(regression: bool) -> Callable[..., Metrics]:
         train, test = split_data(seed, regression, data, reading, rows=rows, features=features)
         settings = given(**schedule, include=include, random_state=seed)
         settings |= given(noise=noise, shots=shots or None)
+        if class_weight != "none":
+            settings["class_weight"] = class_weight
         # The estimator fits it to the number of features.
         if circuit == "reuploading" and readout is None:
             settings |= {"qubits": qubits, "layers": layers, "entangler": entangler}
@@ -234,6 +238,8 @@ def check(task: str, cells: Sequence[Mapping[str, Any]]) -> None:
 def _check_tables(cells: Sequence[Mapping[str, Any]], regression: bool) -> None:
     from qertify.studies.task_data import Reading, is_synthetic, split_data
 
+    if regression and any(cell["class_weight"] != "none" for cell in cells):
+        raise InputError('class_weight is for task = "classify". Leave it out.')
     used = set()
     sources = _distinct(cells, "data", "rows", "features", *Reading._fields)
     for data, rows, features, *reading in sources:
@@ -291,23 +297,41 @@ def _measured(
             random_state=seed,
             target_range="training" if regression else None,
         )
+        if certificate.no_bound_because:  # a table of means has no room for the reason
+            raise InputError(
+                f"No bound can be claimed, because {certificate.no_bound_because}. If that column"
+                " does not tie rows together, name it in ignore. Otherwise leave certify out, and"
+                " expect test_error to be optimistic."
+            )
         model, bound = certificate.model, certificate.risk_bound
         X, y = X.iloc[certificate.training_rows], y.iloc[certificate.training_rows]
 
-    def error(inputs: Any, truth: Any) -> Any:
+    def losses(inputs: Any, truth: Any) -> Any:
         predicted = model.predict(inputs)
-        return np.mean(abs(predicted - truth) if regression else predicted != truth)
+        return abs(predicted - truth) if regression else predicted != truth
 
-    train_error, test_error = error(X, y), error(*test)
+    train_error, test_losses = np.mean(losses(X, y)), losses(*test)
+    test_error, balanced_error = np.mean(test_losses), None
+    if not regression and _is_uneven(train, test):
+        balanced_error = test_losses.groupby(test.y.to_numpy()).mean().mean()
     found = analyze(model, test.X[:FISHER_ROWS], entanglement=False)
     return given(
         train_error=train_error,
         test_error=test_error,
+        balanced_error=balanced_error,
         gap=test_error - train_error,
         effective_dimension=found.effective_dimension,
         live_weights=found.live_weights,
         risk_bound=bound,
     )
+
+
+def _is_uneven(train: "Dataset", test: "Dataset") -> bool:
+    """Whether a low error could come from ignoring a class. Every split gives the same answer."""
+    from qertify.supervised.certifying.goals import UNEVEN
+
+    counts = Counter([*train.y, *test.y]).values()
+    return max(counts) > UNEVEN * min(counts)
 
 
 def _circuit(source: str | Path | Circuit, shape: _Shape) -> Circuit:
