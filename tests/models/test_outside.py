@@ -274,3 +274,15 @@ def test_functions_that_close_over_a_model_read_its_certified_copy(kind):
     model.scale.data.neg_()
     assert certificate.model.predict(X).tolist() == y.tolist()
     assert model.eval()(torch.ones(1, 3)) < 0
+
+
+def test_a_loader_and_a_save_are_refused_with_advice_that_works(tmp_path):
+    model, labels = network(), np.arange(len(X)) % 3
+    rows = torch.utils.data.TensorDataset(torch.tensor(X), torch.tensor(labels))
+    loader = torch.utils.data.DataLoader(rows, batch_size=16)
+    with pytest.raises(qt.InputError, match=r"map\(torch.cat, zip\(\*loader\)\)"):
+        qt.certify_fitted(model, loader, labels)
+    certificate = qt.certify_fitted(model, *map(torch.cat, zip(*loader, strict=True)))
+    assert certificate.risk_bound == qt.certify_fitted(model, X, labels).risk_bound
+    with pytest.raises(qt.InputError, match=r"torch\.save"):
+        qt.save(certificate.model, tmp_path / "model.json")

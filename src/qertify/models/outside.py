@@ -146,7 +146,10 @@ def adopted(
             )
         return model
     if is_a(X, "torch.utils.data", "Dataset") or not np.shape(X):
-        raise InputError("Give the rows as X: one array, tensor or DataFrame.")
+        raise InputError(
+            "Give the rows as X: one array, tensor or DataFrame. From a DataLoader of rows and"
+            " labels, that is X, y = map(torch.cat, zip(*loader))."
+        )
     program: TorchProgram | FunctionProgram
     if _is_qiskits(model):
         program = QiskitProgram(model, weights)

@@ -89,7 +89,10 @@ def save(model: object, path: PathLike) -> None:
     found = Unwrapped(model) if isinstance(model, Circuit) else predictor_in(model, "save", _ADVICE)
     kind: Any = "circuits" if isinstance(model, Circuit) else found.core.file_kind
     if kind is None:
-        raise InputError(f"A model file cannot hold a {type(found.core).__name__}.")
+        raise InputError(
+            f"A model file cannot hold this {type(found.core).__name__}. Save a model that was"
+            " trained elsewhere with its own library, as in torch.save(model.state_dict(), path)."
+        )
     content = Envelope(
         kind=kind,
         model=_record_type(kind).of(found.core).model_dump(mode="json"),

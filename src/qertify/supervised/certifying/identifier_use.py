@@ -85,7 +85,8 @@ def _ungrouped(fold: Fold, sample: Sample, name: str) -> Fold:
         fold.training_rows,
         reason=f"several rows share each {name!r}, which is not named as their group",
         remedy=f"For a bound about new ones, pass --group {name!r} (groups in Python). If new rows"
-        " will come from the same ones, leave the column out, or use it with --include (include).",
+        " will come from the same ones, leave the column out with --ignore, or use it with"
+        " --include (include).",
         method="rows split singly",
         delta=fold.bound.delta,
     )
