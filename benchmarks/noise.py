@@ -6,7 +6,7 @@ out compiling. A shape such as 4x3 is 4 qubits and 3 layers. The layered circuit
 noise and amplitude damping on every qubit.
 
 MindQuantum runs from an environment of its own, which `python -m benchmarks.apart` makes. JAX takes
-minutes to compile wider circuits, so `python -m benchmarks.noise --all` times those separately.
+minutes to compile the wider circuits.
 """
 
 import argparse
@@ -148,8 +148,7 @@ def row_of(name, build, batch, peers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", default="4x", metavar="WORD", help="run the shapes named so")
-    parser.add_argument("--all", action="store_const", const="", dest="only", help="run all")
+    parser.add_argument("--only", default="", metavar="WORD", help="run the shapes named so")
     options = parser.parse_args()
     peers = {"default.mixed, jitted": timed(default_mixed)}
     if importlib.util.find_spec("tensorcircuit"):

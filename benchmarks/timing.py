@@ -27,6 +27,8 @@ def measure(call, budget=1.0):
 
 
 def duration(seconds):
+    if seconds >= 100:
+        return f"{seconds:,.0f} s"
     if seconds >= 1:
         return f"{seconds:.3g} s"
     return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"

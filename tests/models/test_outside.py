@@ -281,7 +281,7 @@ def test_a_loader_and_a_save_are_refused_with_advice_that_works(tmp_path):
     rows = torch.utils.data.TensorDataset(torch.tensor(X), torch.tensor(labels))
     loader = torch.utils.data.DataLoader(rows, batch_size=16)
     with pytest.raises(qt.InputError, match=r"map\(torch.cat, zip\(\*loader\)\)"):
-        qt.certify_fitted(model, loader, labels)
+        qt.certify_fitted(model, loader)
     certificate = qt.certify_fitted(model, *map(torch.cat, zip(*loader, strict=True)))
     assert certificate.risk_bound == qt.certify_fitted(model, X, labels).risk_bound
     with pytest.raises(qt.InputError, match=r"torch\.save"):

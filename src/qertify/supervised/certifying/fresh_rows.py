@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from qertify.backends.billing import one_bill
 from qertify.base.arrays import IntArray
 from qertify.base.checks import check_delta
+from qertify.errors import InputError
 from qertify.models.outside import OutsidePredictor, adopted, is_outside
 from qertify.supervised.certifying.copies import (
     copies_cross,
@@ -51,7 +52,7 @@ _NO_ROWS = np.zeros(0, np.int64)
 def certify_fitted(
     model: Any,
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     delta: float = 0.05,
     groups: ArrayLike | None = None,
@@ -81,7 +82,7 @@ def certify_fitted(
             function of one row, or one of Qiskit's networks, such as a ``VQC`` or an
             ``EstimatorQNN``. A Torch model is copied, and the copy runs in eval mode.
         X: The features of the fresh rows.
-        y: Their targets.
+        y: Their targets, which must be given.
         delta, groups, time, target_range, loss, include: As in ``certify``.
         metric, bounds, sensitivity, positive, coverage: As in ``certify``.
         training_units: How many rows or groups trained the model. It is only reported.
@@ -107,6 +108,8 @@ def certify_fitted(
     if is_outside(model) and target_range is not None:
         outputs = outputs or "values"
     model = adopted(model, X, outputs=outputs, weights=weights, classes=classes)
+    if y is None:  # checked late, so that a loader of rows and labels gets its own advice
+        raise InputError("Give the fresh rows' targets as y.")
     if isinstance(model, OutsidePredictor):
         numbers = model.rows(X)
         X = X if isinstance(X, pd.DataFrame) else numbers.reshape(len(numbers), -1)
