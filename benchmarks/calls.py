@@ -14,6 +14,7 @@ calls, and is left empty where the first took over two seconds.
 """  # noqa: E501
 
 import contextlib
+import multiprocessing
 import tempfile
 import time
 
@@ -119,8 +120,17 @@ def times(call, names):
     return [duration(first), again]
 
 
+def compile_kernels():
+    for is_large in (False, True):
+        # No kernel depends on the environment, and the large one takes minutes.
+        exec("\n".join(CALLS), inputs_of(is_large) | {"environment": "CartPole-v1"})
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        compiling = multiprocessing.get_context("spawn").Process(target=compile_kernels)
+        compiling.start()
+        compiling.join()
         for is_large in (False, True):
             names = inputs_of(is_large)
             print("## Large\n" if is_large else "## Small\n")

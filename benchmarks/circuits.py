@@ -2,6 +2,7 @@
 
 The gradient is `qt.vjp` of one readout, summed over the rows. `benchmarks/workloads.py` defines the
 circuits; a name starts with qubits x layers. Planning happens once for each structure of circuit.
+The feature map comes through `from_qiskit`, whose check of the import has planned it already.
 
 Each peer must agree to 1e-9, and gets its best settings: jit and vmap for JAX, the adjoint method
 on prebuilt circuits for Qulacs, lightning under Catalyst's compiler, and the faster of a sum and a
@@ -103,7 +104,7 @@ def print_comparison(names, is_forward=False, is_alone=False):
         if is_forward:
             ask_us = functools.partial(qt.expectation, circuit, weights, rows)
         ours = measure(ask_us, BUDGET).seconds
-        cells = [name, len(rows), duration(planning), duration(ours)]
+        cells = [name, len(rows), *([] if is_forward else [duration(planning)]), duration(ours)]
         if is_alone:
             return cells
         compare, answer = (
@@ -117,7 +118,7 @@ def print_comparison(names, is_forward=False, is_alone=False):
         gains.append(fastest[name] / ours)
         return [*cells, f"{gains[-1]:,.1f}x"]
 
-    header = ["Workload", "Rows", "Planning", "qertify", *peers]
+    header = ["Workload", "Rows", *([] if is_forward else ["Planning"]), "qertify", *peers]
     print_table(header if is_alone else [*header, "Against the fastest"], map(line, names))
     if gains:
         print(f"Geometric mean: {statistics.geometric_mean(gains):.1f}x\n")
