@@ -59,6 +59,15 @@ def test_the_measures_are_those_of_the_policys_own_tours(model, study):
     assert study.at(70).exact_optima < 30 and study.at(8).fine_tuned.solver.sizes == (8,)
 
 
+def test_the_training_size_stands_once_and_in_its_place(model, study):
+    found = qt.transfer(model, (8, 6, 5), instances=30, fine_tune_steps=2)
+    assert found.source.zero_shot.mean_ratio == study.source.zero_shot.mean_ratio
+    tables = {title: table for title, (_, table) in found.sections().items()}
+    assert [row[0] for row in tables["Certified"] if row[1] == "zero-shot"] == [5, 6, 8]
+    assert tables["Classical baselines"][0] == ("size", 5, 6, 8)
+    assert found.at(6).fine_tuned
+
+
 def test_the_certificate_covers_the_true_mean_ratio(model):
     def mean_ratio_and_bound(count, seed):
         exam = Exam(PROBLEM, "unit-square", 9, count, 0.2, seed)

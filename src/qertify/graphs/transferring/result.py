@@ -111,7 +111,7 @@ class SizeResult:
         exact_optima: on how many instances the optimum is known.
         baselines: each method's mean ratio on the first instances, or ``None`` if it is too slow.
         baseline_instances: how many those were.
-        estimate: the paper's ``TransferEstimate``, or ``None`` at the training size.
+        estimate: the paper's ``TransferEstimate``, at the sizes that were asked for.
         shots_needed: the ``ShotsNeeded`` by the zero-shot policy, if they were looked for.
         partly_tuned: the ``Performance`` with only ``tune_layers`` tuned.
         restarted: that with the layers from ``restart_from`` on trained afresh.
@@ -191,7 +191,7 @@ class TransferResult(Result):
         Returns:
             Its ``SizeResult``.
         """
-        rows = {row.size: row for row in self._rows}
+        rows = {row.size: row for row in self.rows}
         if size not in rows:
             raise InputError(f"The study has no size {size!r}. Choose one of {sorted(rows)}.")
         return rows[size]
@@ -214,7 +214,7 @@ class TransferResult(Result):
         :meta private:
         """
         sections = {"Certified": self._certified()}
-        if any(row.shots_needed for row in self._rows):
+        if any(row.shots_needed for row in self.rows):
             sections["Shots needed"] = self._shots()
         if self.reference == "optimum":
             sections["Performance measures"] = self._measures()
@@ -229,13 +229,18 @@ class TransferResult(Result):
         return "\n\n".join([*parts, *(wrapped(f"Note: {note}") for note in self.notes)])
 
     @property
-    def _rows(self) -> tuple[SizeResult, ...]:
-        return self.source, *self.targets
+    def rows(self) -> list[SizeResult]:
+        """One for each size, the training size included, in rising order.
+
+        :meta private:
+        """
+        by_size = {row.size: row for row in (self.source, *self.targets)}
+        return [by_size[size] for size in sorted(by_size)]
 
     def _certified(self) -> Part:
         is_to_optimum = self.reference == "optimum"
         table: Table = [("size", "policy", "objective", "ratio", "certified", "optima known")]
-        for row in self._rows:
+        for row in self.rows:
             known = f"{row.exact_optima} of {self.instances}"
             for name, found in row.performances.items():
                 is_reference = found is row.simple_rule and not is_to_optimum
@@ -252,7 +257,7 @@ class TransferResult(Result):
 
     def _shots(self) -> Part:
         table: Table = [("size", "shots a move", "loss", "instances")]
-        for row in self._rows:
+        for row in self.rows:
             if found := row.shots_needed:
                 shots = f"{found.shots:,}" if found.shots else "over 10¹¹"
                 table.append((row.size, shots, f"{found.loss:.1%}", found.instances))
@@ -264,7 +269,7 @@ class TransferResult(Result):
 
     def _measures(self) -> Part:
         table: Table = [("size", "policy", "quality", "proved optimal", "ratio score")]
-        for row in self._rows:
+        for row in self.rows:
             for name, one in row.performances.items():
                 table.append((row.size, name, one.quality, one.optimal_share, one.ratio_score))
         text = (
@@ -274,15 +279,15 @@ class TransferResult(Result):
         return text, table
 
     def _baselines(self) -> Part:
-        names = dict.fromkeys(name for row in self._rows for name in row.baselines)
+        names = dict.fromkeys(name for row in self.rows for name in row.baselines)
         text = (
             "Mean ratios on the first instances of each size only, so rough where those are few. A"
             " dash marks a method that was skipped as too slow."
         )
         return text, [
-            ("size", *(row.size for row in self._rows)),
-            ("instances", *(row.baseline_instances for row in self._rows)),
-            *((name, *(row.baselines.get(name) for row in self._rows)) for name in names),
+            ("size", *(row.size for row in self.rows)),
+            ("instances", *(row.baseline_instances for row in self.rows)),
+            *((name, *(row.baselines.get(name) for row in self.rows)) for name in names),
         ]
 
     def _estimate(self) -> Part:

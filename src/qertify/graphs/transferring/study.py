@@ -99,8 +99,11 @@ def transfer(
         exams = [replace(exam, size=size) for size in targets]
         rivals = Rivals.of(model, exams, study, layers=tune_layers, small_sizes=rescale_sizes)
         _check_possible(model, exams)
-        source = _scored(exam, {"zero-shot": model}, study)
-        rows = [_scored(target, rivals.at(target), study) for target in exams]
+        scored = {}
+        if exam.size not in targets:
+            scored[exam.size] = _scored(exam, {"zero-shot": model}, study)
+        scored |= {target.size: _scored(target, rivals.at(target), study) for target in exams}
+    source, rows = scored[exam.size], [scored[size] for size in targets]
     generalisation, regime = _generalisation(model, delta)
     estimates = _estimates(model, exam, source, rows, generalisation[regime])
     found = TransferResult(
@@ -153,7 +156,7 @@ def _notes(found: TransferResult, model: Solver, exam: Exam) -> Iterator[str]:
             "This circuit's parameters are not gate angles, so the worst-case parametric term is"
             " only formal."
         )
-    rows = (found.source, *found.targets)
+    rows = found.rows
     if found.reference == "optimum" and any(row.exact_optima < found.instances for row in rows):
         yield "Where optima are not known, ratios are to a bound, and look worse than they are."
     if any(row.simple_rule.mean_objective < 0 for row in rows):

@@ -72,7 +72,7 @@ def _series(rows: list[SizeResult]) -> Iterator[tuple[list[int], list[Performanc
 
 def _size_axes(result: TransferResult, label: str) -> tuple[Figure, Axes, list[SizeResult]]:
     figure, axes = new_axes(height=3.4)
-    rows = sorted([result.source, *result.targets], key=lambda row: row.size)
+    rows = result.rows
     axes.set(xscale="log", xlabel="size", ylabel=label)
     axes.set_xticks([row.size for row in rows], [str(row.size) for row in rows])
     axes.minorticks_off()
