@@ -10,6 +10,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,18 @@ def test_a_cell_that_kills_its_process_fails_alone():
     with pytest.warns(UserWarning, match="process died"):
         result = run(task, {"size": [0, 1, 2]}, seeds=1, workers=2)
     assert [cell["size"] for cell in result.cells] == [0, 2]
+
+
+def test_a_worker_that_grows_is_replaced_in_silence(recwarn):
+    def grow(size):
+        vars(sys).setdefault("held", []).append(b"x" * size)
+        time.sleep(1.1 * bool(size))  # loky looks once a second, for growth past 300 MB
+        return os.getpid()
+
+    with workers.process_pool(1) as pool:
+        first, _, last = pool.map(grow, [0, 350_000_000, 0])
+    assert first != last
+    assert not [one for one in recwarn if "worker" in str(one.message)]
 
 
 def test_workers_share_the_memory_and_a_large_cell_gets_it_all():

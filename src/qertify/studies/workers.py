@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -177,7 +178,11 @@ def process_pool(workers: int) -> Iterator[Executor]:
         env=share | _ONE_BLAS_THREAD,
     )
     try:
-        yield pool
+        with warnings.catch_warnings():
+            # loky replaces a worker that has grown, which loses nothing. Made an error, its warning
+            # would end the thread that collects the results, and we would wait for ever.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+            yield pool
     finally:
         with held_interrupts():
             pool.shutdown(kill_workers=True)
